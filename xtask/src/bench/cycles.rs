@@ -1,0 +1,150 @@
+//! `bench --cycles`: llvm-mca's estimate for the most executed single-block loops.
+//!
+//! Each build has its own twenty loops. Their cycles per iteration, weighted by their iterations, are
+//! compared in total; a loop that llvm-mca rejects is an error, so none is skipped.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result};
+
+use super::sample::{Sample, Subject};
+use crate::backend::Backend;
+use crate::process::Cmd;
+use crate::profile::functions;
+use crate::targets::{CycleModel, Target};
+
+const LOOPS: usize = 20;
+const SIMULATED_ITERATIONS: u32 = 100;
+
+struct Loop {
+    function: String,
+    /// The address of the closing branch.
+    latch: u64,
+    instructions: Vec<String>,
+}
+
+pub(super) fn report(subject: &Subject, backend: &Backend) -> Result<()> {
+    let target = subject.target;
+    let Some(model) = &target.cycle_model else {
+        println!("{subject}: no cycle model");
+        return Ok(());
+    };
+    let mut builds = vec![("llc", subject.reference(false)?.0), ("ours", subject.measure(backend)?.0)];
+    if backend.is_defuse
+        && backend.optional_passes(&target.llc_flags())?.iter().any(|pass| pass == "schedule")
+    {
+        builds.push((
+            "ours without `schedule`",
+            subject.measure(&backend.with(&["--disable-pass", "schedule"]))?.0,
+        ));
+    }
+    let mut totals = Vec::new();
+    for (label, sample) in &builds {
+        println!(
+            "{:<44}{:>12}{:>14}{:>8}",
+            format!("{subject}, {label}"),
+            "iterations",
+            "instructions",
+            "cycles"
+        );
+        let (mut cycles, mut executed) = (0.0, 0.0);
+        for hot in hottest_loops(sample, model)? {
+            let (iterations, length) = (sample.profile.at(hot.latch), hot.instructions.len());
+            let each = cycles_per_iteration(&hot, target, model)?;
+            println!("  {:<34}{:>8x}{iterations:>12}{length:>14}{each:>8.1}", hot.function, hot.latch);
+            cycles += iterations as f64 * each;
+            executed += iterations as f64 * length as f64;
+        }
+        totals.push((label, cycles, executed));
+    }
+    for (label, cycles, executed) in &totals {
+        let ratio = cycles / totals[0].1;
+        println!(
+            "{subject}, {label}: {cycles:.0} cycles for {executed:.0} instructions, {ratio:.3} of llc's cycles"
+        );
+    }
+    println!();
+    Ok(())
+}
+
+/// The loops are those of the compiled code, not of the C library.
+fn hottest_loops(sample: &Sample, model: &CycleModel) -> Result<Vec<Loop>> {
+    let compiled: HashSet<_> = functions(&sample.objects)?.into_iter().map(|(_, name)| name).collect();
+    let listing =
+        Cmd::new("llvm-objdump-22").args(["-d", "--no-show-raw-insn"]).arg(&sample.executable).run()?;
+    let mut loops = find_loops(&listing, model);
+    loops.retain(|found| compiled.contains(&found.function) && sample.profile.at(found.latch) > 0);
+    loops.sort_by_key(|found| {
+        std::cmp::Reverse(sample.profile.at(found.latch) * found.instructions.len() as u64)
+    });
+    loops.truncate(LOOPS);
+    Ok(loops)
+}
+
+/// Finds each branch that goes back over nothing but straight-line code.
+fn find_loops(listing: &str, model: &CycleModel) -> Vec<Loop> {
+    let hex = |word: &str| u64::from_str_radix(word.trim().trim_start_matches("0x"), 16).ok();
+    let mut loops = Vec::new();
+    let mut function = "";
+    let mut straight = Vec::<(u64, String)>::new();
+    for line in listing.lines() {
+        if let Some((_, name)) = line.strip_suffix(">:").and_then(|line| line.split_once('<')) {
+            function = name;
+            straight.clear();
+        }
+        let Some((Some(address), text)) = line.split_once(':').map(|(address, text)| (hex(address), text))
+        else {
+            continue;
+        };
+        let text = text.split(model.comment).next().unwrap_or_default().trim();
+        let (mnemonic, operands) = text.split_once('\t').unwrap_or((text, ""));
+        if !(model.is_branch)(mnemonic, operands) {
+            straight.push((address, text.to_owned()));
+            continue;
+        }
+        // A direct branch ends in `0xADDRESS <symbol+offset>`.
+        if let Some((before, destination)) = text.split(" <").next().and_then(|text| text.rsplit_once("0x"))
+            && let Some(head) = straight.iter().position(|(address, _)| Some(*address) == hex(destination))
+        {
+            let body = straight.drain(head..).map(|(_, text)| text);
+            let instructions = body.chain([format!("{before}head")]).collect();
+            loops.push(Loop { function: function.into(), latch: address, instructions });
+        }
+        straight.clear();
+    }
+    loops
+}
+
+fn cycles_per_iteration(hot: &Loop, target: &Target, model: &CycleModel) -> Result<f64> {
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, format!("head:\n{}\n", hot.instructions.join("\n")))?;
+    let flags = [
+        format!("-mtriple={}", target.triple),
+        format!("-mcpu={}", model.cpu),
+        format!("-iterations={SIMULATED_ITERATIONS}"),
+    ];
+    let report = Cmd::new("llvm-mca-22").args(flags).arg(file.path()).output()?;
+    let total = report
+        .stdout
+        .lines()
+        .find_map(|line| line.strip_prefix("Total Cycles:"))
+        .filter(|_| !report.stderr.contains("error:"));
+    let total =
+        total.with_context(|| format!("llvm-mca rejects a loop of {}:\n{}", hot.function, report.stderr))?;
+    Ok(total.trim().parse::<f64>()? / f64::from(SIMULATED_ITERATIONS))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::find_loops;
+    use crate::targets::Target;
+
+    #[test]
+    fn only_branches_over_straight_code_close_a_loop() {
+        let listing = "00000010 <f>:\n  10: \tmovs\tr1, #0x0\n  12: \tsubs\tr0, #0x1\n\
+                       14: \tbne\t0x12 <f+0x2>  @ imm = #-0x6\n  16: \tbeq\t0x10 <f>  @ imm = #-0xa\n";
+        let loops = find_loops(listing, Target::parse("thumb").unwrap().cycle_model.as_ref().unwrap());
+        assert_eq!(loops.len(), 1);
+        assert_eq!(loops[0].instructions, ["subs\tr0, #0x1", "bne\thead"]);
+    }
+}

@@ -1,0 +1,161 @@
+//! `cargo xtask bench`: compile time, memory and code quality, beside llc.
+
+mod cycles;
+mod growth;
+mod sample;
+mod shapes;
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use self::sample::{Sample, Subject};
+use crate::backend::{Backend, BackendChoice, LevelChoice, Purpose};
+use crate::packages;
+use crate::programs::{PROGRAMS, Program};
+use crate::targets::TargetChoice;
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    #[command(flatten)]
+    targets: TargetChoice,
+    /// Only these programs
+    #[arg(long = "program", value_name = "PROGRAM", value_delimiter = ',', value_parser = Program::parse)]
+    programs: Vec<&'static Program>,
+    /// The level of both back ends [default: 2; with --growth, 0 and 2]
+    #[arg(short = 'O', value_parser = clap::value_parser!(u8).range(..=3))]
+    level: Option<u8>,
+    /// Compile this many times, and report the fastest
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Leave out time and memory, and reuse llc's cached results
+    #[arg(long)]
+    no_time: bool,
+    /// Compare executed instructions by function, and list the N worst
+    #[arg(long, group = "mode", value_name = "N", num_args = 0..=1, default_missing_value = "30")]
+    functions: Option<usize>,
+    /// Compile hard shapes of input, or one of them, at two sizes
+    #[arg(long, group = "mode", value_name = "SHAPE", num_args = 0..=1, default_missing_value = "")]
+    growth: Option<String>,
+    /// Disable each optional pass in turn
+    #[arg(long, group = "mode")]
+    ablate: bool,
+    /// Estimate the cycles of the hottest single-block loops
+    #[arg(long, group = "mode")]
+    cycles: bool,
+    #[command(flatten)]
+    backend: BackendChoice,
+}
+
+pub(crate) fn main(options: &Options) -> Result<ExitCode> {
+    let targets = options.targets.get();
+    packages::install_for(&targets, &[packages::LLVM, packages::HOST_GCC])?;
+    let backend = options.backend.get(Purpose::Timing)?;
+    if let Some(filter) = &options.growth {
+        return growth::report(
+            &backend,
+            &targets,
+            &LevelChoice { level: options.level }.get(),
+            filter,
+            options.runs,
+        );
+    }
+    let programs = if options.programs.is_empty() { &PROGRAMS[..] } else { &options.programs };
+    let level = options.level.unwrap_or(2);
+    let by_program = options.functions.is_none() && !options.ablate && !options.cycles;
+    if by_program {
+        let costs =
+            if options.no_time { String::new() } else { heading("compile CPU s") + &heading("peak MB") };
+        println!(
+            "{:<18}{costs}{}{}",
+            format!("-O{level}, ours / llc"),
+            heading("text bytes"),
+            heading("executed")
+        );
+    }
+    let mut status = ExitCode::SUCCESS;
+    for target in targets {
+        for &program in programs {
+            let subject = Subject::new(target, program, level, options.runs)?;
+            let result = match options.functions {
+                Some(limit) => functions(&subject, &backend, limit),
+                None if options.ablate => ablate(&subject, &backend),
+                None if options.cycles => cycles::report(&subject, &backend),
+                None => compare(&subject, &backend, !options.no_time),
+            };
+            if let Err(error) = result {
+                println!("{subject}: {error:#}");
+                status = ExitCode::FAILURE;
+            }
+        }
+    }
+    Ok(status)
+}
+
+fn heading(title: &str) -> String {
+    format!("{title:>33}")
+}
+
+/// Two figures and their ratio, as wide as a heading.
+fn ratio(ours: f64, reference: f64, decimals: usize) -> String {
+    heading(&format!("{ours:.decimals$} / {reference:.decimals$} = {:.3}", ours / reference))
+}
+
+fn compare(subject: &Subject, backend: &Backend, timed: bool) -> Result<()> {
+    let (ours, usage) = subject.measure(backend)?;
+    let (llc, llc_usage) = subject.reference(timed)?;
+    let costs = llc_usage.filter(|_| timed).map_or(String::new(), |llc| {
+        ratio(usage.seconds, llc.seconds, 3) + &ratio(usage.peak_megabytes, llc.peak_megabytes, 0)
+    });
+    let size = ratio(ours.text_bytes as f64, llc.text_bytes as f64, 0);
+    println!("{subject:<18}{costs}{size}{}", ratio(ours.executed(), llc.executed(), 0));
+    Ok(())
+}
+
+fn functions(subject: &Subject, backend: &Backend, limit: usize) -> Result<()> {
+    let by_function = |sample: Sample| sample.profile.by_function(&sample.executable);
+    let ours = by_function(subject.measure(backend)?.0)?;
+    let llc = by_function(subject.reference(false)?.0)?;
+    let names: BTreeSet<_> = ours.keys().chain(llc.keys()).collect();
+    let mut rows: Vec<_> = names
+        .into_iter()
+        .map(|name| (name, [&ours, &llc].map(|counts| *counts.get(name).unwrap_or(&0) as i64)))
+        .collect();
+    rows.sort_by_key(|(_, [ours, llc])| llc - ours);
+    let [our_total, llc_total] = [&ours, &llc].map(|counts| counts.values().sum::<u64>() as f64);
+    println!("{subject:<36}{}  excess, as a share of llc's total", heading("executed, ours / llc"));
+    for (name, [ours, llc]) in rows.into_iter().take(limit) {
+        println!(
+            "  {name:<34}{} {:>+7.2}%",
+            ratio(ours as f64, llc as f64, 0),
+            100.0 * (ours - llc) as f64 / llc_total
+        );
+    }
+    println!("  {:<34}{}\n", "all", ratio(our_total, llc_total, 0));
+    Ok(())
+}
+
+fn ablate(subject: &Subject, backend: &Backend) -> Result<()> {
+    let passes = backend.optional_passes(&subject.target.llc_flags())?;
+    let (base, base_usage) = subject.measure(backend)?;
+    let change = |new: f64, old: f64| format!("{:>+12.2}%", 100.0 * (new / old - 1.0));
+    println!("{:<32}{:>13}{:>13}{:>13}", format!("{subject}, without"), "executed", "text", "compile time");
+    let mut failures = 0;
+    for pass in passes {
+        match subject.measure(&backend.with(&["--disable-pass", &pass])) {
+            Ok((sample, usage)) => println!(
+                "  {pass:<30}{}{}{}",
+                change(sample.executed(), base.executed()),
+                change(sample.text_bytes as f64, base.text_bytes as f64),
+                change(usage.seconds, base_usage.seconds)
+            ),
+            Err(error) => {
+                println!("  {pass:<30}{error:#}");
+                failures += 1;
+            }
+        }
+    }
+    anyhow::ensure!(failures == 0, "{failures} of the passes are not optional after all");
+    Ok(())
+}

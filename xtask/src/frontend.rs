@@ -1,0 +1,36 @@
+//! From C to LLVM IR, with clang.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::cache::{cached, file_name, llvm_version};
+use crate::process::Cmd;
+use crate::targets::Target;
+
+/// Unoptimised IR that leaves the back end free to optimise.
+pub(crate) const UNOPTIMISED: &[&str] = &["-O0", "-Xclang", "-disable-O0-optnone"];
+
+/// The command that compiles `source` to IR, but for its output. `flags` override static `-O2`.
+pub(crate) fn command(target: &Target, source: &Path, flags: &[&str]) -> Result<Cmd> {
+    // A bare file name keeps the checkout's path out of the IR and of the cache's key.
+    let source = std::path::absolute(source)?;
+    let clang = target.clang().args(["-fno-pic", "-O2", "-S", "-emit-llvm"]).args(flags);
+    Ok(clang.arg(file_name(&source)).dir(source.parent().context("not a file")?))
+}
+
+/// The cached IR of a C file, or an IR file itself.
+///
+/// Headers are no part of the key: the file may include only those of pinned packages.
+pub(crate) fn ir(target: &Target, source: &Path, flags: &[&str]) -> Result<PathBuf> {
+    if source.extension() != Some("c".as_ref()) {
+        return Ok(source.into());
+    }
+    let command = command(target, source, flags)?;
+    let text = fs::read(source).with_context(|| source.display().to_string())?;
+    let key = (llvm_version(), command.to_string(), text);
+    cached("ir", &file_name(&source.with_extension("ll")), key, |out| {
+        command.arg("-o").arg(out).run().map(drop)
+    })
+}

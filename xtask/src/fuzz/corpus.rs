@@ -1,0 +1,130 @@
+//! The programs to fuzz with: GCC's torture tests, and what Csmith generates.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::cache::{cached, cached_answer, file_name, files_in};
+use crate::job::Workload;
+use crate::packages::{self, Package};
+use crate::process::Cmd;
+
+const CSMITH_INCLUDE: &str = "-I/usr/include/csmith";
+const DEFAULT_CSMITH_COUNT: usize = 300;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum Corpus {
+    /// Random programs that must print the checksum that they print on the host
+    Csmith,
+    /// gcc.c-torture/execute, whose programs check themselves
+    Torture,
+}
+
+/// One program of a corpus.
+#[derive(Clone)]
+pub(crate) enum Source {
+    Csmith { seed: u64 },
+    Torture(PathBuf),
+}
+
+impl Corpus {
+    pub(crate) fn packages(self) -> &'static [Package] {
+        match self {
+            Self::Csmith => &[packages::LLVM, packages::CSMITH, packages::CSMITH_HEADERS, packages::HOST_GCC],
+            Self::Torture => &[packages::LLVM, packages::GCC_SOURCE],
+        }
+    }
+
+    /// The levels at which clang makes the IR. At `-O2` it folds much of a torture test away.
+    pub(crate) fn ir_levels(self) -> &'static [u8] {
+        match self {
+            Self::Csmith => &[2],
+            Self::Torture => &[0, 2],
+        }
+    }
+
+    pub(crate) fn sources(self, count: Option<usize>, seed: u64, filter: &str) -> Result<Vec<Source>> {
+        let mut sources: Vec<_> = match self {
+            Self::Csmith => (seed..)
+                .take(count.unwrap_or(DEFAULT_CSMITH_COUNT))
+                .map(|seed| Source::Csmith { seed })
+                .collect(),
+            Self::Torture => files_in(&torture_folder()?, &["c"])?.into_iter().map(Source::Torture).collect(),
+        };
+        sources.retain(|source| source.name().contains(filter));
+        if let (Self::Torture, Some(count)) = (self, count) {
+            fastrand::Rng::with_seed(seed).shuffle(&mut sources);
+            sources.truncate(count);
+        }
+        Ok(sources)
+    }
+}
+
+impl Source {
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Self::Csmith { seed } => format!("csmith-{seed}"),
+            Self::Torture(path) => file_name(&path.with_extension("")),
+        }
+    }
+
+    pub(crate) fn cflags(&self) -> &'static [&'static str] {
+        match self {
+            // Inlining blows some programs up to tens of thousands of instructions in one function.
+            Self::Csmith { .. } => &["-w", "-fno-inline", "-funsigned-char", CSMITH_INCLUDE],
+            Self::Torture(_) => &[
+                "-w",
+                "-std=gnu89",
+                "-fwrapv",
+                "-fno-strict-aliasing",
+                "-Wno-int-conversion",
+                "-Wno-incompatible-pointer-types",
+                "-Wno-return-mismatch",
+            ],
+        }
+    }
+
+    /// The cached C file and what it must do, unless it does not finish quickly on the host.
+    pub(crate) fn load(&self) -> Result<Option<(PathBuf, Workload)>> {
+        let seed = match self {
+            Self::Torture(path) => return Ok(Some((path.clone(), Workload::SELF_CHECKING))),
+            Self::Csmith { seed } => seed.to_string(),
+        };
+        let generate = Cmd::new("csmith").args(["--no-argc", "--seed", &seed]);
+        let file = cached("csmith", &format!("{}.c", self.name()), generate.to_string(), |out| {
+            // Csmith leaves a file in its working folder.
+            let scratch = tempfile::tempdir()?;
+            Ok(fs::write(out, generate.dir(scratch.path()).run()?)?)
+        })?;
+        let checksum = cached_answer("checksums", (&file, self.cflags()), || {
+            let scratch = tempfile::tempdir()?;
+            let native = scratch.path().join("native");
+            Cmd::new("gcc").args(self.cflags()).arg(&file).arg("-o").arg(&native).run()?;
+            let output = Cmd::new(native).cpu_seconds(1).output()?;
+            Ok(output.status.success().then_some(output.stdout))
+        })?;
+        Ok(checksum.map(|checksum| (file, Workload { stdin: None, stdout: Some(checksum), cpu_seconds: 30 })))
+    }
+}
+
+fn torture_folder() -> Result<PathBuf> {
+    let archives = files_in(Path::new(packages::GCC_SOURCE.probe), &["xz"])?;
+    let archive =
+        archives.iter().find(|path| file_name(path).starts_with("gcc-")).context("no GCC source archive")?;
+    // Some of the tests include files from gcc.dg.
+    let suite = cached("sources", "testsuite", archive, |out| {
+        eprintln!("unpacking {}", archive.display());
+        fs::create_dir(out)?;
+        let members = ["--wildcards", "*/gcc/testsuite/gcc.c-torture/execute/*", "*/gcc/testsuite/gcc.dg/*"];
+        Cmd::new("tar")
+            .arg("-xJf")
+            .arg(archive)
+            .arg("--strip-components=3")
+            .args(members)
+            .dir(out)
+            .run()
+            .map(drop)
+    })?;
+    Ok(suite.join("gcc.c-torture/execute"))
+}

@@ -1,0 +1,79 @@
+//! Linking and running, which differ in kind from one system to another.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+
+use crate::cache::{cached, llvm_version};
+use crate::packages::Package;
+use crate::process::Cmd;
+use crate::targets::Target;
+
+/// The executable's name in a job's folder.
+pub(crate) const PROGRAM: &str = "program";
+/// Where a counted run leaves its profile, in the format of `icount.c`.
+pub(crate) const PROFILE: &str = "profile.txt";
+
+/// A system's linker and emulator. The commands run in a job's folder.
+pub(crate) trait Platform: Sync {
+    fn packages(&self) -> &'static [Package];
+
+    /// Links `objects` statically, with the C library, into [`PROGRAM`].
+    fn link(&self, target: &Target, objects: &[String]) -> Result<Cmd>;
+
+    /// Runs [`PROGRAM`], and with `count` writes [`PROFILE`].
+    fn run(&self, count: bool) -> Result<Cmd>;
+
+    /// GCC for this system, where it has one, and with it GNU ld and shared libraries.
+    fn gcc(&self, _target: &Target) -> Option<Cmd> {
+        None
+    }
+}
+
+/// Linux with Debian's cross toolchain, under QEMU.
+pub(crate) struct Glibc {
+    pub(crate) gnu_triple: &'static str,
+    pub(crate) qemu: &'static [&'static str],
+    pub(crate) packages: &'static [Package],
+}
+
+impl Platform for Glibc {
+    fn packages(&self) -> &'static [Package] {
+        self.packages
+    }
+
+    /// Starting clang costs as much as the link, so it is asked once for the linker's command line.
+    fn link(&self, target: &Target, objects: &[String]) -> Result<Cmd> {
+        const OBJECTS: &str = "/dev/null";
+        let query = target.clang().args(["-###", "-fuse-ld=lld", "-static", OBJECTS, "-lm", "-o", PROGRAM]);
+        let line = cached("link", "command", (llvm_version(), query.to_string()), |out| {
+            let log = query.output()?.stderr;
+            let line = log.lines().rfind(|line| line.contains("ld.lld\""));
+            Ok(fs::write(out, line.with_context(|| format!("`{query}` names no linker:\n{log}"))?)?)
+        })?;
+        let words = shlex::split(&fs::read_to_string(line)?).context("unreadable linker command")?;
+        let at = words.iter().position(|word| word == OBJECTS).context("the linker command has no input")?;
+        Ok(Cmd::new(&words[0]).args(&words[1..at]).args(objects).args(&words[at + 1..]).arg("--threads=1"))
+    }
+
+    fn run(&self, count: bool) -> Result<Cmd> {
+        let emulator = crate::packages::find(self.qemu[0]).with_context(|| format!("no {}", self.qemu[0]))?;
+        let mut command =
+            Cmd::new(emulator).args(&self.qemu[1..]).args(["-L", &format!("/usr/{}", self.gnu_triple)]);
+        if count {
+            const SOURCE: &str = include_str!("icount.c");
+            let plugin = cached("plugin", "icount.so", SOURCE, |out| {
+                let source = out.with_extension("c");
+                fs::write(&source, SOURCE)?;
+                Cmd::new("cc").args(["-O2", "-shared", "-fPIC", "-o"]).args([out, &source]).run().map(drop)
+            })?;
+            command = command.arg("-plugin").arg(format!("{},out={PROFILE}", plugin.display()));
+        }
+        // The C library's start-up reads the environment, which would change the counts.
+        Ok(command.arg(format!("./{PROGRAM}")).empty_environment())
+    }
+
+    fn gcc(&self, target: &Target) -> Option<Cmd> {
+        Some(Cmd::new(format!("{}-gcc", self.gnu_triple)).args(target.cflags))
+    }
+}

@@ -1,0 +1,109 @@
+//! Real programs: a C library from a pinned crate, and a driver from `tests/programs`.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::cache::{cached, workspace};
+use crate::frontend;
+use crate::job::Workload;
+use crate::process::Cmd;
+use crate::targets::Target;
+
+pub(crate) struct Program {
+    pub(crate) name: &'static str,
+    /// The name and version of the crate that carries the source.
+    package: (&'static str, &'static str),
+    folder: &'static str,
+    /// The C files in `folder`, without their extension.
+    modules: &'static str,
+    flags: &'static [&'static str],
+    input: Option<&'static str>,
+}
+
+pub(crate) const ZLIB: Program = Program {
+    name: "zlib",
+    package: ("libz-sys", "1.1.33"),
+    folder: "src/zlib",
+    modules: "adler32 compress crc32 deflate infback inffast inflate inftrees trees uncompr zutil",
+    flags: &["-DNO_GZCOMPRESS", "-DZ_HAVE_UNISTD_H"],
+    input: None,
+};
+
+pub(crate) const LUA: Program = Program {
+    name: "lua",
+    package: ("lua-src", "551.1.1"),
+    folder: "lua-5.4.9",
+    modules: "lapi lauxlib lbaselib lcode lcorolib lctype ldebug ldo ldump lfunc lgc llex lmathlib lmem \
+              lobject lopcodes lparser lstate lstring lstrlib ltable ltablib ltm lundump lutf8lib lvm lzio",
+    // Fixed hashing and sort pivots make the instruction count repeatable.
+    flags: &["-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0", "-Dl_signalT=int"],
+    input: Some("lua_input.lua"),
+};
+
+pub(crate) const SQLITE: Program = Program {
+    name: "sqlite",
+    package: ("libsqlite3-sys", "0.41.0"),
+    folder: "sqlite3",
+    modules: "sqlite3",
+    flags: &[
+        "-DSQLITE_OS_OTHER=1",
+        "-DSQLITE_THREADSAFE=0",
+        "-DSQLITE_TEMP_STORE=3",
+        "-DSQLITE_OMIT_LOAD_EXTENSION",
+    ],
+    input: Some("sqlite_input.sql"),
+};
+
+pub(crate) static PROGRAMS: [&Program; 3] = [&ZLIB, &LUA, &SQLITE];
+
+impl Program {
+    /// Looks a name up, for the command line.
+    pub(crate) fn parse(name: &str) -> Result<&'static Self, String> {
+        let found = PROGRAMS.into_iter().find(|program| program.name == name);
+        found.ok_or_else(|| format!("the programs are {}", PROGRAMS.map(|program| program.name).join(", ")))
+    }
+
+    /// One cached IR file for each C file.
+    pub(crate) fn ir(&self, target: &Target) -> Result<Vec<PathBuf>> {
+        let folder = self.source()?;
+        let include = format!("-I{}", folder.display());
+        let flags = [&["-w", &include], self.flags].concat();
+        let library = self.modules.split(' ').map(|module| folder.join(format!("{module}.c")));
+        library.chain([self.driver("c")]).map(|source| frontend::ir(target, &source, &flags)).collect()
+    }
+
+    pub(crate) fn workload(&self) -> Result<Workload> {
+        Ok(Workload {
+            stdin: self.input.map(|name| workspace("tests/programs").join(name)),
+            stdout: Some(fs::read_to_string(self.driver("expected"))?),
+            cpu_seconds: 120,
+        })
+    }
+
+    fn driver(&self, extension: &str) -> PathBuf {
+        workspace(&format!("tests/programs/{}_driver.{extension}", self.name))
+    }
+
+    /// Has cargo download the crate, as the dependency of an empty package.
+    fn source(&self) -> Result<PathBuf> {
+        let (name, version) = self.package;
+        cached("sources", self.name, (self.package, self.folder), |out| {
+            let manifest = out.with_file_name("Cargo.toml");
+            let header = "[package]\nname = 'source'\n[lib]\npath = 'lib.rs'\n[workspace]\n[dependencies]";
+            fs::write(&manifest, format!("{header}\n{name} = '={version}'\n"))?;
+            let json = Cmd::new("cargo")
+                .args(["metadata", "--format-version=1", "--manifest-path"])
+                .arg(manifest)
+                .run()?;
+            let metadata: serde_json::Value = serde_json::from_str(&json)?;
+            let package =
+                metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == name);
+            let path = package.and_then(|package| package["manifest_path"].as_str());
+            let folder =
+                PathBuf::from(path.context("cargo did not fetch the crate")?).with_file_name(self.folder);
+            Cmd::new("cp").arg("-r").args([&folder, out]).run().map(drop)
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! The table of machines on which programs are tested.
+
+use crate::packages::{self, Package};
+use crate::platform::{Glibc, Platform};
+use crate::process::Cmd;
+
+/// How to compile for one machine, and run what was compiled.
+pub(crate) struct Target {
+    pub(crate) name: &'static str,
+    /// The folder under `targets/`, and under `tests/samples/`.
+    pub(crate) crate_name: &'static str,
+    pub(crate) triple: &'static str,
+    pub(crate) cpu: &'static str,
+    /// Flags that select the ABI, for clang and GCC alike.
+    pub(crate) cflags: &'static [&'static str],
+    pub(crate) platform: &'static dyn Platform,
+    pub(crate) cycle_model: Option<CycleModel>,
+}
+
+/// What it takes to find loops in a disassembly and have llvm-mca time them.
+pub(crate) struct CycleModel {
+    pub(crate) cpu: &'static str,
+    /// What starts a comment.
+    pub(crate) comment: &'static str,
+    /// Whether an instruction, given as mnemonic and operands, may change the flow of control.
+    pub(crate) is_branch: fn(&str, &str) -> bool,
+}
+
+const ARM_LINUX: Glibc = Glibc {
+    gnu_triple: "arm-linux-gnueabihf",
+    qemu: &["qemu-arm"],
+    packages: &[
+        packages::LLD,
+        Package::new("qemu-user", "qemu-arm"),
+        Package::new("gcc-arm-linux-gnueabihf", "arm-linux-gnueabihf-gcc"),
+        Package::new("libc6-dev-armhf-cross", "/usr/arm-linux-gnueabihf/lib/libc.a"),
+    ],
+};
+
+const CORTEX_A57: CycleModel = CycleModel { cpu: "cortex-a57", comment: "@", is_branch: is_arm_branch };
+
+pub(crate) static TARGETS: &[Target] = &[
+    Target {
+        name: "arm",
+        crate_name: "arm",
+        triple: "armv7a-unknown-linux-gnueabihf",
+        cpu: "generic",
+        cflags: &["-mfloat-abi=hard", "-mfpu=vfpv3-d16", "-marm"],
+        platform: &ARM_LINUX,
+        cycle_model: Some(CORTEX_A57),
+    },
+    Target {
+        name: "thumb",
+        crate_name: "arm",
+        triple: "thumbv7a-unknown-linux-gnueabihf",
+        cpu: "generic",
+        cflags: &["-mfloat-abi=hard", "-mfpu=vfpv3-d16", "-mthumb"],
+        platform: &ARM_LINUX,
+        cycle_model: Some(CORTEX_A57),
+    },
+];
+
+fn is_arm_branch(mnemonic: &str, operands: &str) -> bool {
+    const CONDITIONS: [&str; 15] =
+        ["", "eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le"];
+    let mnemonic = mnemonic.trim_end_matches(".w");
+    let is = |base: &&str| mnemonic.strip_prefix(base).is_some_and(|rest| CONDITIONS.contains(&rest));
+    ["b", "bl", "bx", "blx", "cbz", "cbnz", "tbb", "tbh"].iter().any(is)
+        || operands.starts_with("pc,")
+        || operands.ends_with("pc}")
+}
+
+impl Target {
+    /// Looks a name up, for the command line.
+    pub(crate) fn parse(name: &str) -> Result<&'static Self, String> {
+        TARGETS.iter().find(|target| target.name == name).ok_or_else(|| {
+            format!(
+                "the targets are {}",
+                TARGETS.iter().map(|target| target.name).collect::<Vec<_>>().join(", ")
+            )
+        })
+    }
+
+    /// clang, set up for this machine.
+    pub(crate) fn clang(&self) -> Cmd {
+        Cmd::new("clang-22")
+            .arg(format!("--target={}", self.triple))
+            .arg(format!("-mcpu={}", self.cpu))
+            .args(self.cflags)
+    }
+
+    /// The flags that select this machine in llc and its kin.
+    pub(crate) fn llc_flags(&self) -> [String; 2] {
+        [format!("-mtriple={}", self.triple), format!("-mcpu={}", self.cpu)]
+    }
+
+    /// What it takes to compile C for this machine and run it.
+    pub(crate) fn packages(&self) -> Vec<Package> {
+        [&[packages::CLANG], self.platform.packages()].concat()
+    }
+}
+
+/// The `--target` option.
+#[derive(clap::Args)]
+pub(crate) struct TargetChoice {
+    /// Only these targets
+    #[arg(long = "target", value_name = "TARGET", value_delimiter = ',', value_parser = Target::parse)]
+    chosen: Vec<&'static Target>,
+}
+
+impl TargetChoice {
+    pub(crate) fn get(&self) -> Vec<&'static Target> {
+        if self.chosen.is_empty() { TARGETS.iter().collect() } else { self.chosen.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_arm_branch;
+
+    #[test]
+    fn arm_branches_are_told_from_lookalikes() {
+        for (mnemonic, operands) in
+            [("bls.w", "0x10"), ("bl", "0x10"), ("popne", "{r4, pc}"), ("mov", "pc, r0")]
+        {
+            assert!(is_arm_branch(mnemonic, operands), "{mnemonic}");
+        }
+        for (mnemonic, operands) in [("bic", "r0, r1"), ("bfi", "r0, r1, #0, #1"), ("ldr", "r0, [pc, #4]")] {
+            assert!(!is_arm_branch(mnemonic, operands), "{mnemonic}");
+        }
+    }
+}

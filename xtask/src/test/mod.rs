@@ -1,0 +1,151 @@
+//! `cargo xtask test`: the unit tests, then the suites that execute compiled code.
+
+mod abi;
+mod suites;
+
+use std::io::{BufRead, BufReader};
+use std::process::{ExitCode, Stdio};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use rayon::prelude::*;
+
+use self::suites::{Check, Suite};
+use crate::backend::{Backend, BackendChoice, LevelChoice, Purpose, cargo};
+use crate::job::Job;
+use crate::packages;
+use crate::progress::Progress;
+use crate::targets::{Target, TargetChoice};
+
+#[derive(clap::Args)]
+pub(crate) struct Options {
+    /// Add the long suites: lua, sqlite, torture and csmith
+    #[arg(long)]
+    full: bool,
+    /// Only these suites
+    #[arg(long = "suite", value_name = "SUITE", value_delimiter = ',')]
+    suites: Vec<Suite>,
+    /// Only the executed cases whose names contain this
+    #[arg(long, default_value = "")]
+    filter: String,
+    #[command(flatten)]
+    targets: TargetChoice,
+    #[command(flatten)]
+    levels: LevelChoice,
+    #[command(flatten)]
+    backend: BackendChoice,
+}
+
+#[derive(Default)]
+struct Tally {
+    passed: usize,
+    failed: usize,
+}
+
+struct Test {
+    name: String,
+    target: &'static Target,
+    level: u8,
+    check: Check,
+}
+
+pub(crate) fn main(options: &Options) -> Result<ExitCode> {
+    let mut suites = options.suites.clone();
+    if suites.is_empty() {
+        suites.extend(Suite::value_variants().iter().filter(|suite| options.full || !suite.is_long()));
+    }
+    let targets = options.targets.get();
+    let needed: Vec<_> =
+        suites.iter().flat_map(|suite| targets.iter().flat_map(|target| suite.packages(target))).collect();
+    if let Err(error) = packages::install(&needed) {
+        eprintln!("warning: {error:#}");
+    }
+
+    let mut tally = Tally::default();
+    let mut left_out = Vec::new();
+    if suites.contains(&Suite::Unit) {
+        let has_assembler = packages::missing(&[packages::LLVM]).is_empty();
+        if !has_assembler {
+            left_out.push("the encoding tests: no llvm-22".to_owned());
+        }
+        unit_tests(has_assembler, &mut tally)?;
+        suites.retain(|&suite| suite != Suite::Unit);
+    }
+    if !suites.is_empty() {
+        let backend = options.backend.get(Purpose::Checking)?;
+        let mut tests = Vec::new();
+        for suite in suites {
+            for &target in &targets {
+                let missing = packages::missing(&suite.packages(target));
+                if !missing.is_empty() {
+                    left_out.push(format!("{suite} on {}: no {}", target.name, missing.join(", ")));
+                    continue;
+                }
+                for level in options.levels.get() {
+                    for (case, check) in suite.checks(target, level, &backend)? {
+                        let name = format!("{suite} {case} {} -O{level}", target.name);
+                        tests.push(Test { name, target, level, check });
+                    }
+                }
+            }
+        }
+        tests.retain(|test| test.name.contains(&options.filter));
+        run_tests(&tests, &backend, &mut tally);
+    }
+
+    for suite in &left_out {
+        println!("left out: {suite}");
+    }
+    if std::env::var_os("CI").is_some() {
+        tally.failed += left_out.len();
+    }
+    println!("{} passed, {} failed", tally.passed, tally.failed);
+    Ok(if tally.failed == 0 && tally.passed > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn unit_tests(has_assembler: bool, tally: &mut Tally) -> Result<()> {
+    let mut command = cargo();
+    command.args(["test", "--workspace", "--no-fail-fast", "--quiet"]).stdout(Stdio::piped());
+    if has_assembler {
+        command.env("DEFUSE_LLVM_MC", "llvm-mc-22");
+    }
+    let mut child = command.spawn()?;
+    let mut failed = 0;
+    for line in BufReader::new(child.stdout.take().context("no pipe from cargo")?).split(b'\n') {
+        let line = String::from_utf8_lossy(&line?).into_owned();
+        println!("{line}");
+        if let ["test", "result:", _, passes, "passed;", failures, "failed;", ..] =
+            line.split(' ').collect::<Vec<_>>()[..]
+        {
+            tally.passed += passes.parse::<usize>()?;
+            failed += failures.parse::<usize>()?;
+        }
+    }
+    // A test that does not compile, or aborts, prints no result.
+    tally.failed += if child.wait()?.success() { failed } else { failed.max(1) };
+    Ok(())
+}
+
+fn run_tests(tests: &[Test], backend: &Backend, tally: &mut Tally) {
+    let progress = Progress::new(tests.len());
+    let run = |test: &Test| {
+        let result =
+            Job::new(test.target, backend, test.level).and_then(|mut job| match (test.check)(&mut job) {
+                Ok(applies) => Ok(applies),
+                Err(error) => anyhow::bail!("{error:#}\nto repeat: {}", job.keep(&test.name)?),
+            });
+        if let Err(error) = &result {
+            progress.clear();
+            println!("FAILED {}\n    {}", test.name, format!("{error:#}").replace('\n', "\n    "));
+        }
+        progress.step(&test.name);
+        result
+    };
+    for result in tests.par_iter().map(run).collect::<Vec<_>>() {
+        match result {
+            Ok(applies) => tally.passed += usize::from(applies),
+            Err(_) => tally.failed += 1,
+        }
+    }
+    progress.clear();
+}

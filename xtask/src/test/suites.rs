@@ -1,0 +1,263 @@
+//! What each suite compiles, and how it links and checks the result.
+
+use std::fmt;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+
+use super::abi;
+use crate::backend::Backend;
+use crate::cache::{file_name, files_in, workspace};
+use crate::frontend;
+use crate::fuzz::{Case, Corpus};
+use crate::job::{Failure, Fault, Job, Workload, object_name};
+use crate::packages::{self, Package};
+use crate::platform::PROGRAM;
+use crate::process::Cmd;
+use crate::programs::{LUA, Program, SQLITE, ZLIB};
+use crate::targets::Target;
+
+const CSMITH_PROGRAMS: usize = 25;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Suite {
+    /// cargo test, for the whole workspace
+    Unit,
+    /// tests/stress
+    Stress,
+    /// tests/regress
+    Regress,
+    Zlib,
+    /// Generated signatures, called from and by GCC's code
+    Abi,
+    /// Assembly output, through llvm-mc
+    Asm,
+    /// Linking by GNU ld; the other suites use lld
+    GnuLd,
+    /// A shared library and position-independent executables
+    Pic,
+    /// The same bytes from one thread and from four
+    Threads,
+    Lua,
+    Sqlite,
+    Torture,
+    Csmith,
+}
+
+/// Runs one case in a fresh job. `Ok(false)` means that the case turned out not to count.
+pub(super) type Check = Box<dyn Fn(&mut Job) -> Result<bool> + Sync>;
+
+/// A way to make an executable of IR modules.
+type Route = fn(&mut Job, &[PathBuf]) -> Result<()>;
+
+/// A program to compile.
+#[derive(Clone)]
+enum Subject {
+    /// A self-checking file, and clang's flags for it.
+    File(PathBuf, &'static [&'static str]),
+    Program(&'static Program),
+}
+
+impl Subject {
+    fn name(&self) -> String {
+        match self {
+            Self::File(path, frontend::UNOPTIMISED) => format!("{} ir0", file_name(path)),
+            Self::File(path, _) => file_name(path),
+            Self::Program(program) => program.name.into(),
+        }
+    }
+
+    fn load(&self, target: &Target) -> Result<(Vec<PathBuf>, Workload)> {
+        Ok(match self {
+            Self::File(path, flags) => (vec![frontend::ir(target, path, flags)?], Workload::SELF_CHECKING),
+            Self::Program(program) => (program.ir(target)?, program.workload()?),
+        })
+    }
+}
+
+impl fmt::Display for Suite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.to_possible_value().expect("no suite is hidden").get_name())
+    }
+}
+
+impl Suite {
+    pub(super) fn is_long(self) -> bool {
+        matches!(self, Self::Lua | Self::Sqlite | Self::Torture | Self::Csmith)
+    }
+
+    pub(super) fn packages(self, target: &Target) -> Vec<Package> {
+        let more = match self {
+            Self::Unit => return vec![packages::LLVM],
+            Self::Asm => &[packages::LLVM],
+            Self::Torture => Corpus::Torture.packages(),
+            Self::Csmith => Corpus::Csmith.packages(),
+            _ => &[],
+        };
+        [&target.packages(), more].concat()
+    }
+
+    /// The named cases of this suite; none where it does not apply.
+    pub(super) fn checks(
+        self,
+        target: &'static Target,
+        level: u8,
+        backend: &Backend,
+    ) -> Result<Vec<(String, Check)>> {
+        let stress = |flags| files("tests/stress", target, flags);
+        let mixed = || Ok::<_, anyhow::Error>([stress(&[])?, vec![Subject::Program(&ZLIB)]].concat());
+        let at_both_levels = |folder| {
+            let mut unoptimised = files(folder, target, frontend::UNOPTIMISED)?;
+            unoptimised.retain(|subject| subject.name().contains(".c "));
+            Ok(executed([files(folder, target, &[])?, unoptimised].concat(), Job::build))
+        };
+        let program = |program| executed(vec![Subject::Program(program)], Job::build);
+        Ok(match self {
+            Self::Unit => Vec::new(),
+            Self::GnuLd | Self::Pic if target.platform.gcc(target).is_none() => Vec::new(),
+            Self::Threads if !backend.is_defuse => Vec::new(),
+            Self::Stress => return at_both_levels("tests/stress"),
+            Self::Regress => return at_both_levels("tests/regress"),
+            Self::Zlib => program(&ZLIB),
+            Self::Lua => program(&LUA),
+            Self::Sqlite => program(&SQLITE),
+            Self::Abi => abi::checks(),
+            Self::Asm => executed(mixed()?, through_assembly),
+            Self::GnuLd => executed(mixed()?, with_gnu_ld),
+            Self::Pic => {
+                let mut checks = executed(stress(&["-fPIE"])?, as_pie);
+                for linker in ["lld", "bfd"] {
+                    checks.push((format!("shared-{linker}"), check(move |job| shared_library(job, linker))));
+                }
+                checks
+            }
+            Self::Threads => {
+                let case = |subject: Subject| (subject.name(), check(move |job| same_bytes(job, &subject)));
+                mixed()?.into_iter().map(case).collect()
+            }
+            Self::Torture => corpus(Corpus::Torture, None, target, level)?,
+            Self::Csmith => corpus(Corpus::Csmith, Some(CSMITH_PROGRAMS), target, level)?,
+        })
+    }
+}
+
+/// A check that always counts.
+pub(super) fn check(body: impl Fn(&mut Job) -> Result<()> + Sync + 'static) -> Check {
+    Box::new(move |job| body(job).map(|()| true))
+}
+
+/// The programs in a folder, but for those whose first line has a `TARGETS:` list without `target`.
+fn files(folder: &str, target: &Target, flags: &'static [&'static str]) -> Result<Vec<Subject>> {
+    let mut subjects = Vec::new();
+    for path in files_in(&workspace(folder), &["c", "ll"])? {
+        let text = fs::read_to_string(&path)?;
+        let list = text.lines().next().and_then(|line| line.split_once("TARGETS:"));
+        if list.is_none_or(|(_, names)| names.split_whitespace().any(|name| name == target.name)) {
+            subjects.push(Subject::File(path, flags));
+        }
+    }
+    Ok(subjects)
+}
+
+fn executed(subjects: Vec<Subject>, route: Route) -> Vec<(String, Check)> {
+    let case = |subject: Subject| {
+        let name = subject.name();
+        let body = move |job: &mut Job| {
+            let (modules, workload) = subject.load(job.target)?;
+            route(job, &modules)?;
+            job.check(&workload, false)
+        };
+        (name, check(body))
+    };
+    subjects.into_iter().map(case).collect()
+}
+
+fn through_assembly(job: &mut Job, modules: &[PathBuf]) -> Result<()> {
+    let mut objects = Vec::new();
+    for ir in modules {
+        let (assembly, object) = (file_name(&ir.with_extension("s")), object_name(ir));
+        job.compile_to(ir, &["-filetype=asm"], &assembly)?;
+        let assembler = Cmd::new("llvm-mc-22").arg(format!("-triple={}", job.target.triple));
+        job.consume(assembler.arg(format!("-mcpu={}", job.target.cpu)).args([
+            "-filetype=obj",
+            &assembly,
+            "-o",
+            &object,
+        ]))?;
+        objects.push(object);
+    }
+    job.link(&objects)
+}
+
+fn with_gnu_ld(job: &mut Job, modules: &[PathBuf]) -> Result<()> {
+    let objects = job.compile(modules, &[])?;
+    job.consume(driver(job.target, "bfd").arg("-static").args(objects).args(["-lm", "-o", PROGRAM]))
+}
+
+/// A link command that allows no warnings and no relocations in code.
+fn driver(target: &Target, linker: &str) -> Cmd {
+    let gcc = target.platform.gcc(target).filter(|_| linker == "bfd");
+    gcc.unwrap_or_else(|| target.clang())
+        .arg(format!("-fuse-ld={linker}"))
+        .arg("-Wl,--fatal-warnings,-z,text")
+}
+
+const PIC: &[&str] = &["-relocation-model=pic"];
+
+fn as_pie(job: &mut Job, modules: &[PathBuf]) -> Result<()> {
+    let objects = job.compile(modules, PIC)?;
+    job.consume(driver(job.target, "lld").arg("-pie").args(objects).args(["-lm", "-o", PROGRAM]))
+}
+
+fn shared_library(job: &mut Job, linker: &str) -> Result<()> {
+    let target = job.target;
+    let library =
+        job.compile(&[frontend::ir(target, &workspace("tests/abi/shared-library.c"), &["-fPIC"])?], PIC)?;
+    let main =
+        job.compile(&[frontend::ir(target, &workspace("tests/abi/shared-main.c"), &["-fPIE"])?], PIC)?;
+    job.consume(driver(target, linker).arg("-shared").args(library).args(["-o", "library.so"]))?;
+    job.consume(driver(target, linker).arg("-pie").args(main).args(["./library.so", "-o", PROGRAM]))?;
+    job.check(&Workload::SELF_CHECKING, false)
+}
+
+fn same_bytes(job: &mut Job, subject: &Subject) -> Result<()> {
+    for ir in subject.load(job.target)?.0 {
+        job.compile_to(&ir, &["-filetype=obj", "--threads", "1"], "one.o")?;
+        job.compile_to(&ir, &["-filetype=obj", "--threads", "4"], "four.o")?;
+        let same = fs::read(job.path("one.o"))? == fs::read(job.path("four.o"))?;
+        ensure!(same, Failure::wrong(format!("one.o and four.o differ for {}", file_name(&ir))));
+    }
+    Ok(())
+}
+
+/// Outside programs may use what the back end refuses by name; `cargo xtask fuzz` lists those.
+fn corpus(
+    corpus: Corpus,
+    count: Option<usize>,
+    target: &'static Target,
+    level: u8,
+) -> Result<Vec<(String, Check)>> {
+    let mut checks = Vec::<(String, Check)>::new();
+    for source in corpus.sources(count, 1, "")? {
+        for &ir_level in corpus.ir_levels() {
+            let case = Case { source: source.clone(), target, ir_level, level };
+            let body = move |job: &mut Job| {
+                let Some((ir, workload)) = case.prepare()? else { return Ok(false) };
+                match job.build(&[ir]).and_then(|()| job.check(&workload, false)) {
+                    Err(error)
+                        if error
+                            .downcast_ref()
+                            .is_some_and(|failure: &Failure| failure.fault == Fault::Refused) =>
+                    {
+                        Ok(false)
+                    }
+                    result => result.map(|()| true),
+                }
+            };
+            checks.push((format!("{} ir{ir_level}", source.name()), Box::new(body)));
+        }
+    }
+    Ok(checks)
+}
