@@ -1,1 +1,52 @@
-//! The target-independent IR of defuse.
+//! MIR, the one intermediate representation of defuse.
+//!
+//! A [`Function`] passes through the [`Phase`]s generic, legal, selected and allocated and stays the
+//! same Rust type. A [`Module`] holds what functions share: symbols and data. This crate knows no
+//! target; a [`Machine`] table tells it what a target's registers and instructions are.
+
+pub mod analysis;
+
+mod builder;
+mod call;
+mod constant;
+mod entities;
+mod error;
+mod frame;
+mod function;
+mod machine;
+mod memory;
+mod module;
+mod op;
+mod operand;
+mod types;
+mod units;
+
+pub use builder::Builder;
+pub use call::{
+    AbiParam, AsmOperand, AsmRole, CallConv, CallFlags, CallInfo, Extension, InlineAsm, ParamRole, Signature,
+};
+pub use constant::Constant;
+pub use cranelift_entity as entity;
+pub use entities::{Block, Comdat, Edge, Inst, Slot, Symbol, Value};
+pub use error::{Error, Origin, Result};
+pub use frame::{Frame, SlotData, SlotKind};
+pub use function::{Attributes, EdgeKind, Function, Head, Phase, Position, SwitchCase, ValueDef};
+pub use machine::{Bank, BankDesc, ClassDesc, InstDesc, Machine, OperandDesc, Reg, RegClass, RegDesc};
+pub use memory::{AtomicOp, MemFlags, MemInfo, MemObject, Ordering};
+pub use module::{
+    ComdatData, Data, DataLayout, DataReloc, Definition, Initializer, Linkage, Module, Program, SymbolData,
+    SymbolKind, TlsModel, TypeTag, Visibility,
+};
+pub use op::{Effects, Flags, FloatCond, IntCond, MathFn, Op};
+pub use operand::{Operand, OperandKind};
+pub use types::{FloatKind, Type};
+pub use units::UnitSet;
+
+/// The hasher behind every map of defuse: quick, and not resistant to chosen keys.
+pub type BuildHasher = fxhash::FxBuildHasher;
+/// A hash map for lookups. Never iterate over one to produce output; use [`IndexMap`] for that.
+pub type HashMap<K, V> = std::collections::HashMap<K, V, BuildHasher>;
+/// A hash set for lookups.
+pub type HashSet<K> = std::collections::HashSet<K, BuildHasher>;
+/// A hash map that iterates in insertion order.
+pub type IndexMap<K, V> = indexmap::IndexMap<K, V, BuildHasher>;

@@ -1,0 +1,1 @@
+//! The passes that all back ends of the defuse code generator share.

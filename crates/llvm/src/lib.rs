@@ -1,0 +1,1 @@
+//! Reads LLVM IR into the MIR of the defuse code generator.

@@ -1,0 +1,190 @@
+//! A function: blocks of instructions, the edges between them, and the values that they pass.
+//!
+//! Every edit goes through a method, and so use counts and predecessor lists are always current.
+//! A value has no list of its users: replacing one leaves a forwarding entry behind.
+
+mod blocks;
+mod edges;
+mod insts;
+mod side_tables;
+mod values;
+
+use std::sync::Arc;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{ListPool, PrimaryMap};
+
+pub use edges::EdgeKind;
+pub use insts::{Head, Position};
+pub use side_tables::SwitchCase;
+pub use values::ValueDef;
+
+use crate::op::coded_enum;
+use crate::{
+    Block, CallInfo, Constant, Edge, Frame, HashMap, InlineAsm, Inst, Machine, MemInfo, Operand, Origin,
+    Signature, Symbol, Type, Value,
+};
+
+coded_enum! {
+    /// How far a function has come.
+    #[derive(PartialOrd, Ord)]
+    #[non_exhaustive]
+    Phase {
+        /// Any types and any shared operations.
+        Generic "generic",
+        /// Only the types and operations that the target can select.
+        Legal "legal",
+        /// Machine instructions in SSA form; every value has a register class.
+        Selected "selected",
+        /// Machine instructions on physical registers; blocks have no parameters.
+        Allocated "allocated",
+    }
+}
+
+/// What the front end asks of a function's code.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Attributes {
+    /// The processor to compile for, instead of the module's.
+    pub cpu: Option<Arc<str>>,
+    /// Features to switch on or off, as in `+a,-b`, instead of the module's.
+    pub features: Option<Arc<str>>,
+    /// Prefer small code to fast code.
+    pub optimize_size: bool,
+    /// Make the code small at any cost in speed.
+    pub minimize_size: bool,
+    /// Do not optimise, whatever the level.
+    pub optimize_none: bool,
+    /// Keep a frame pointer if the function calls another.
+    pub frame_pointer_if_calls: bool,
+    /// Keep a frame pointer always.
+    pub frame_pointer: bool,
+    /// Make no tail calls.
+    pub no_tail_calls: bool,
+    /// Make no jump tables.
+    pub no_jump_tables: bool,
+    /// The function never returns.
+    pub no_return: bool,
+    /// No exception leaves the function.
+    pub no_unwind: bool,
+    /// Describe the frame to unwinders even if no exception leaves the function.
+    pub unwind_table: bool,
+}
+
+/// The body of a function, in any [`Phase`].
+///
+/// Before selection the first block's parameters are the function's arguments. No edge leads to it.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// The symbol that it defines.
+    pub symbol: Symbol,
+    /// Its parameters and results.
+    pub signature: Signature,
+    /// What the front end asks of it.
+    pub attributes: Attributes,
+    /// How far it has come.
+    pub phase: Phase,
+    /// The tables that its machine instructions and registers refer to.
+    pub machine: &'static Machine,
+    /// Its stack objects.
+    pub frame: Frame,
+
+    insts: PrimaryMap<Inst, insts::InstData>,
+    operands: Vec<Operand>,
+
+    values: PrimaryMap<Value, values::ValueData>,
+    value_lists: ListPool<Value>,
+    constants: Vec<Constant>,
+    interned: HashMap<(Type, Constant), Value>,
+    has_replacements: bool,
+
+    blocks: PrimaryMap<Block, blocks::BlockData>,
+    first_block: PackedOption<Block>,
+    last_block: PackedOption<Block>,
+    edges: PrimaryMap<Edge, edges::EdgeData>,
+    cfg_version: u64,
+
+    mem_infos: Vec<MemInfo>,
+    calls: Vec<CallInfo>,
+    asms: Vec<InlineAsm>,
+    switches: Vec<Vec<SwitchCase>>,
+    jump_tables: Vec<Vec<u32>>,
+}
+
+impl Function {
+    /// A generic function with no blocks.
+    pub fn new(symbol: Symbol, signature: Signature) -> Function {
+        Function {
+            symbol,
+            signature,
+            attributes: Attributes::default(),
+            phase: Phase::Generic,
+            machine: Machine::NONE,
+            frame: Frame::default(),
+            insts: PrimaryMap::new(),
+            operands: Vec::new(),
+            values: PrimaryMap::new(),
+            value_lists: ListPool::new(),
+            constants: Vec::new(),
+            interned: HashMap::default(),
+            has_replacements: false,
+            blocks: PrimaryMap::new(),
+            first_block: None.into(),
+            last_block: None.into(),
+            edges: PrimaryMap::new(),
+            cfg_version: 0,
+            mem_infos: Vec::new(),
+            calls: Vec::new(),
+            asms: Vec::new(),
+            switches: Vec::new(),
+            jump_tables: Vec::new(),
+        }
+    }
+
+    /// Makes this what [`Function::new`] returns, keeping its memory.
+    pub fn reset(&mut self, symbol: Symbol, signature: Signature) {
+        self.symbol = symbol;
+        self.signature = signature;
+        self.attributes = Attributes::default();
+        self.phase = Phase::Generic;
+        self.machine = Machine::NONE;
+        self.frame = Frame::default();
+        self.insts.clear();
+        self.operands.clear();
+        self.values.clear();
+        self.value_lists.clear();
+        self.constants.clear();
+        // Clearing a hash map costs its capacity, which one huge function must not charge to all later ones.
+        let recent = self.interned.len();
+        self.interned.clear();
+        self.interned.shrink_to(recent.max(256));
+        self.has_replacements = false;
+        self.blocks.clear();
+        self.first_block = None.into();
+        self.last_block = None.into();
+        self.edges.clear();
+        self.cfg_version += 1;
+        self.mem_infos.clear();
+        self.calls.clear();
+        self.asms.clear();
+        self.switches.clear();
+        self.jump_tables.clear();
+    }
+
+    /// A number that changes with every change to the blocks, the edges or their probabilities.
+    #[inline]
+    pub fn cfg_version(&self) -> u64 {
+        self.cfg_version
+    }
+
+    /// An error about `inst`, at the place that it came from.
+    pub fn error_at(&self, inst: Inst, message: impl Into<String>) -> crate::Error {
+        crate::Error::at(self.origin(inst), message)
+    }
+
+    /// The place that `inst` came from.
+    #[inline]
+    pub fn origin(&self, inst: Inst) -> Origin {
+        self.insts[inst].origin
+    }
+}

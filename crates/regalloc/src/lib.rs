@@ -1,0 +1,1 @@
+//! The register allocators of the defuse code generator, and their checker.

@@ -1,0 +1,136 @@
+//! The table that tells the legaliser and the combiner what a target can select.
+
+use defuse_mir::{CallConv, HashMap, Op, Type};
+
+/// A run-time function that stands in for an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RuntimeCall {
+    /// Its name.
+    pub name: &'static str,
+    /// Its calling convention.
+    pub conv: CallConv,
+    /// Whether it returns a quotient and a remainder, of which a remainder operation takes the second.
+    pub returns_quotient_first: bool,
+}
+
+impl RuntimeCall {
+    /// The function `name`, with one result.
+    pub const fn new(name: &'static str, conv: CallConv) -> RuntimeCall {
+        RuntimeCall { name, conv, returns_quotient_first: false }
+    }
+
+    /// The function `name`, which returns a quotient and a remainder.
+    pub const fn div_rem(name: &'static str, conv: CallConv) -> RuntimeCall {
+        RuntimeCall { name, conv, returns_quotient_first: true }
+    }
+}
+
+/// The types and operations that a subtarget selects. The legaliser rewrites all others.
+///
+/// Every target handles, for each of its register types: constants, block parameters, `load`,
+/// `store`, `select`, `bitcast` between two of one size, and passing it in calls. For each integer
+/// type it also handles `add`, `sub`, `mul`, `and`, `or`, `xor`, the three shifts, `icmp`, `zext`,
+/// `sext` and `trunc` among them and `i1`, and `zload`, `sload` and narrow stores of 8, 16 and 32
+/// bits. For each float type it handles `fadd`, `fsub`, `fmul`, `fdiv`, `fneg`, `fabs` and every
+/// `fcmp`, and `join` and `split` if no integer type is as wide. It handles `i1` in `and`, `or`,
+/// `xor`, `select`, `branch` and block parameters, and nowhere else. Anything more is listed with
+/// [`Legality::allow`] and [`Legality::allow_conversion`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Legality {
+    /// The widest atomic access, in bits. Wider ones become calls. Up to here the target handles
+    /// `cmpxchg` and atomic loads from 8 bits on, and atomic stores that fit a register.
+    pub atomic_bits: u32,
+    /// The widest `atomicrmw` that the target handles for `xchg`, `add`, `sub`, `and`, `nand`, `or`
+    /// and `xor`. The rest become loops around `cmpxchg`.
+    pub atomic_rmw_bits: u32,
+    /// Whether loads and stores of integer registers may have any alignment.
+    pub unaligned_integers: bool,
+    /// The alignment that is enough for loads and stores of float and vector registers.
+    pub float_align: u64,
+    /// The most stores that a copy or fill of known length becomes, rather than a call.
+    pub max_inline_stores: u32,
+    /// The fewest cases for which a jump table pays.
+    pub min_jump_table_cases: u32,
+    /// The most integer registers that hold a function's results. A function that needs more gets a
+    /// hidden first parameter with the address to store them at.
+    pub max_int_results: u32,
+    /// The same for float and vector registers.
+    pub max_float_results: u32,
+    /// The size of a `va_list` in bytes.
+    pub va_list_bytes: u32,
+    /// Whether two branches beat computing `and` or `or` of two comparisons.
+    pub branches_are_cheap: bool,
+    types: Vec<(Type, [u64; 4])>,
+    conversions: Vec<(Op, Type, Type)>,
+    runtime: HashMap<(Op, Type, Type), RuntimeCall>,
+}
+
+impl Legality {
+    /// A target with registers for `types`, among them its pointer type, and only the operations that
+    /// every target has.
+    pub fn new(types: &[Type]) -> Legality {
+        let widest = types.iter().filter(|ty| ty.is_int()).map(|ty| ty.bytes()).max().unwrap_or(0);
+        Legality {
+            atomic_bits: 0,
+            atomic_rmw_bits: 0,
+            unaligned_integers: false,
+            float_align: 16,
+            max_inline_stores: 8,
+            min_jump_table_cases: 4,
+            max_int_results: 2,
+            max_float_results: 2,
+            va_list_bytes: widest,
+            branches_are_cheap: true,
+            types: types.iter().map(|&ty| (ty, [0; 4])).collect(),
+            conversions: Vec::new(),
+            runtime: HashMap::default(),
+        }
+    }
+
+    /// Declares that the target selects `ops` on the register type `ty`.
+    pub fn allow(&mut self, ty: Type, ops: &[Op]) {
+        let row = self.types.iter_mut().find(|row| row.0 == ty).expect("the type has a register");
+        for &op in ops {
+            row.1[op as usize / 64] |= 1 << (op as usize % 64);
+        }
+    }
+
+    /// Declares that the target selects the conversion `op` from `from` to `to`.
+    pub fn allow_conversion(&mut self, op: Op, from: Type, to: Type) {
+        self.conversions.push((op, from, to));
+    }
+
+    /// Names the function for `op` from `from` to `to`, in place of the one that libgcc has for it.
+    pub fn set_runtime_call(&mut self, op: Op, from: Type, to: Type, call: RuntimeCall) {
+        self.runtime.insert((op, from, to), call);
+    }
+
+    /// The types that have registers.
+    pub fn types(&self) -> impl Iterator<Item = Type> + '_ {
+        self.types.iter().map(|row| row.0)
+    }
+
+    /// Whether `ty` has a register.
+    #[inline]
+    pub fn has_register(&self, ty: Type) -> bool {
+        self.types.iter().any(|row| row.0 == ty)
+    }
+
+    /// Whether `op` on `ty` was listed with [`Legality::allow`].
+    #[inline]
+    pub fn allows(&self, op: Op, ty: Type) -> bool {
+        self.types.iter().any(|row| row.0 == ty && row.1[op as usize / 64] >> (op as usize % 64) & 1 != 0)
+    }
+
+    /// Whether the conversion was listed with [`Legality::allow_conversion`].
+    pub fn allows_conversion(&self, op: Op, from: Type, to: Type) -> bool {
+        self.conversions.contains(&(op, from, to))
+    }
+
+    /// The function that was named with [`Legality::set_runtime_call`].
+    pub fn runtime_call(&self, op: Op, from: Type, to: Type) -> Option<RuntimeCall> {
+        self.runtime.get(&(op, from, to)).copied()
+    }
+}

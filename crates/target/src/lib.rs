@@ -1,0 +1,84 @@
+//! What a back end gives to defuse: the [`Target`] and [`Subtarget`] traits, the tables that steer
+//! the shared passes, and its pipeline as a list of [`Pass`]es.
+
+mod legality;
+mod options;
+mod pass;
+
+use std::any::Any;
+
+use defuse_mir::{Attributes, Function, Machine, Module, Result, UnitSet};
+
+pub use legality::{Legality, RuntimeCall};
+pub use options::{FileType, FloatAbi, OptLevel, Options};
+pub use pass::{Analyses, Context, Pass, Workspace};
+pub use target_lexicon::{self as triple, Triple};
+
+/// One compiled function, in a form that only its target's [`Target::write`] understands.
+pub type Code = Box<dyn Any + Send>;
+
+/// An architecture.
+pub trait Target: Send + Sync {
+    /// Its short name, in lower case.
+    fn name(&self) -> &'static str;
+
+    /// Whether `triple` names this architecture.
+    fn accepts(&self, triple: &Triple) -> bool;
+
+    /// The layout of memory, as LLVM's `target datalayout` spells it.
+    fn data_layout(&self, triple: &Triple) -> &'static str;
+
+    /// The processor and features that `options` and a function's `attributes` select. It is made once
+    /// for each pair of `cpu` and `features`, so it must not depend on other attributes.
+    ///
+    /// # Errors
+    /// If the triple, the processor or a feature in `options` is unknown or unsupported.
+    fn subtarget(&self, options: &Options, attributes: &Attributes) -> Result<Box<dyn Subtarget>>;
+
+    /// The passes that take a function from generic MIR to what [`Subtarget::encode`] needs, in order.
+    fn pipeline(&self, level: OptLevel) -> Vec<Pass>;
+
+    /// The output file for `module`, given the code of its functions in order.
+    ///
+    /// # Errors
+    /// If the file format cannot express something in the module.
+    fn write(&self, module: &Module, options: &Options, functions: Vec<Code>) -> Result<Vec<u8>>;
+}
+
+/// One processor with one set of features.
+pub trait Subtarget: Any + Send + Sync {
+    /// The registers and instructions.
+    fn machine(&self) -> &'static Machine;
+
+    /// The types and operations that selection handles.
+    fn legality(&self) -> &Legality;
+
+    /// The registers that the allocator may use in the selected function `func`.
+    fn registers(&self, func: &Function) -> Registers;
+
+    /// Turns the function that the pipeline has finished into code of the kind that the options ask for.
+    ///
+    /// # Errors
+    /// If the function is past a limit of the instruction set.
+    fn encode(&self, func: &mut Function, context: &mut Context<'_>) -> Result<Code>;
+}
+
+/// The register units of one function, by how the allocator may use them.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Registers {
+    /// Those that it may give to values. The rest are reserved.
+    pub allocatable: UnitSet,
+    /// Those that the prologue must save if the function writes them. Whether one survives a call is
+    /// for that call's clobbers to say: a link register is in this set and does not.
+    pub callee_saved: UnitSet,
+    /// Those that make the instructions that name them longer.
+    pub costly: UnitSet,
+}
+
+impl Registers {
+    /// Registers of which none is costly.
+    pub const fn new(allocatable: UnitSet, callee_saved: UnitSet) -> Registers {
+        Registers { allocatable, callee_saved, costly: UnitSet::EMPTY }
+    }
+}

@@ -1,0 +1,171 @@
+//! Passes, and what one is given to work with.
+
+use std::any::{Any, TypeId};
+use std::rc::Rc;
+
+use defuse_mir::analysis::{Cfg, DomTree, Frequencies, Loops};
+use defuse_mir::{Function, IndexMap, Module, Result};
+
+use crate::{Options, Subtarget};
+
+/// One step of a pipeline.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Pass {
+    /// Its name on the command line.
+    pub name: &'static str,
+    /// What it does, in a line.
+    pub summary: &'static str,
+    /// Whether later steps depend on it, so that it cannot be disabled.
+    pub is_required: bool,
+    /// Runs it on one function.
+    pub run: fn(&mut Function, &mut Context<'_>) -> Result<()>,
+}
+
+impl Pass {
+    /// A pass without which the pipeline does not work.
+    pub const fn required(
+        name: &'static str,
+        summary: &'static str,
+        run: fn(&mut Function, &mut Context<'_>) -> Result<()>,
+    ) -> Pass {
+        Pass { name, summary, is_required: true, run }
+    }
+
+    /// A pass that only improves the code.
+    pub const fn optional(
+        name: &'static str,
+        summary: &'static str,
+        run: fn(&mut Function, &mut Context<'_>) -> Result<()>,
+    ) -> Pass {
+        Pass { name, summary, is_required: false, run }
+    }
+}
+
+/// What one thread keeps from function to function.
+#[derive(Debug, Default)]
+pub struct Workspace {
+    scratch: Vec<(TypeId, Box<dyn Any + Send>)>,
+    counters: Option<IndexMap<&'static str, u64>>,
+}
+
+impl Workspace {
+    /// A workspace that keeps what passes [`Context::count`]; the default one drops it.
+    pub fn counting() -> Workspace {
+        Workspace { scratch: Vec::new(), counters: Some(IndexMap::default()) }
+    }
+
+    /// The counters so far.
+    pub fn counters(&self) -> impl Iterator<Item = (&'static str, u64)> + '_ {
+        self.counters.iter().flatten().map(|(&name, &count)| (name, count))
+    }
+}
+
+/// The analyses of one function's control flow. Each is computed when first asked for, and again
+/// after the graph has changed.
+#[derive(Debug, Default)]
+pub struct Analyses {
+    version: u64,
+    cfg: Option<Rc<Cfg>>,
+    dominators: Option<Rc<DomTree>>,
+    loops: Option<Rc<Loops>>,
+    frequencies: Option<Rc<Frequencies>>,
+}
+
+impl Analyses {
+    /// The reachable blocks in reverse post-order.
+    pub fn cfg(&mut self, func: &Function) -> Rc<Cfg> {
+        if self.version != func.cfg_version() {
+            *self = Analyses { version: func.cfg_version(), ..Analyses::default() };
+        }
+        self.cfg.get_or_insert_with(|| Rc::new(Cfg::new(func))).clone()
+    }
+
+    /// The dominator tree.
+    pub fn dominators(&mut self, func: &Function) -> Rc<DomTree> {
+        let cfg = self.cfg(func);
+        self.dominators.get_or_insert_with(|| Rc::new(DomTree::new(func, &cfg))).clone()
+    }
+
+    /// The natural loops.
+    pub fn loops(&mut self, func: &Function) -> Rc<Loops> {
+        let (cfg, dominators) = (self.cfg(func), self.dominators(func));
+        self.loops.get_or_insert_with(|| Rc::new(Loops::new(func, &cfg, &dominators))).clone()
+    }
+
+    /// The estimated block frequencies.
+    pub fn frequencies(&mut self, func: &Function) -> Rc<Frequencies> {
+        let (cfg, loops) = (self.cfg(func), self.loops(func));
+        self.frequencies.get_or_insert_with(|| Rc::new(Frequencies::new(func, &cfg, &loops))).clone()
+    }
+}
+
+/// What the passes over one function share.
+#[non_exhaustive]
+pub struct Context<'a> {
+    /// The function's module.
+    pub module: &'a Module,
+    /// The user's settings.
+    pub options: &'a Options,
+    /// The processor that the function is compiled for.
+    pub subtarget: &'a dyn Subtarget,
+    /// The analyses of the function.
+    pub analyses: Analyses,
+    workspace: &'a mut Workspace,
+}
+
+impl<'a> Context<'a> {
+    /// A context for one function of `module`.
+    pub fn new(
+        module: &'a Module,
+        options: &'a Options,
+        subtarget: &'a dyn Subtarget,
+        workspace: &'a mut Workspace,
+    ) -> Context<'a> {
+        Context { module, options, subtarget, analyses: Analyses::default(), workspace }
+    }
+
+    /// The subtarget as its own type, for a target's own passes.
+    ///
+    /// # Panics
+    /// If it is of another type: the pass is in another target's pipeline.
+    pub fn subtarget_as<T: Subtarget>(&self) -> &'a T {
+        let subtarget: &'a dyn Any = self.subtarget;
+        subtarget.downcast_ref().expect("a target's pass runs on its own subtarget")
+    }
+
+    /// Whether `func` is to be optimised.
+    pub fn optimizes(&self, func: &Function) -> bool {
+        self.options.level != crate::OptLevel::None && !func.attributes.optimize_none
+    }
+
+    /// Runs `work` with this thread's one `T`, as the last function left it, so that its buffers are
+    /// reused. Clear it on entry.
+    pub fn with_scratch<T: Any + Default + Send, R>(
+        &mut self,
+        work: impl FnOnce(&mut T, &mut Self) -> R,
+    ) -> R {
+        let kept = self.workspace.scratch.iter().position(|entry| entry.0 == TypeId::of::<T>());
+        let mut scratch =
+            kept.map_or_else(|| Box::new(T::default()) as _, |at| self.workspace.scratch.swap_remove(at).1);
+        let result = work(scratch.downcast_mut().expect("it is filed under its type"), self);
+        self.workspace.scratch.push((TypeId::of::<T>(), scratch));
+        result
+    }
+
+    /// Adds 1 to the counter `name`, which is spelt `pass.what`, for `--stats`.
+    #[inline]
+    pub fn count(&mut self, name: &'static str) {
+        self.count_many(name, 1);
+    }
+
+    /// Adds `amount` to the counter `name`.
+    #[inline]
+    pub fn count_many(&mut self, name: &'static str, amount: u64) {
+        if let Some(counters) = &mut self.workspace.counters
+            && amount != 0
+        {
+            *counters.entry(name).or_default() += amount;
+        }
+    }
+}
