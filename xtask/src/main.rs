@@ -47,6 +47,8 @@ enum Task {
 }
 
 fn main() -> ExitCode {
+    // End quietly when the reader of the output, such as `head`, has had enough.
+    sigpipe::reset();
     let result = match Task::parse() {
         Task::Codegen(options) => codegen::main(&options),
         Task::Run(options) => run::main(&options),
