@@ -5,6 +5,7 @@
 //! target; a [`Machine`] table tells it what a target's registers and instructions are.
 
 pub mod analysis;
+pub mod text;
 
 mod builder;
 mod call;
@@ -20,6 +21,7 @@ mod op;
 mod operand;
 mod types;
 mod units;
+mod verify;
 
 pub use builder::Builder;
 pub use call::{
@@ -41,6 +43,7 @@ pub use op::{Effects, Flags, FloatCond, IntCond, MathFn, Op};
 pub use operand::{Operand, OperandKind};
 pub use types::{FloatKind, Type};
 pub use units::UnitSet;
+pub use verify::verify;
 
 /// The hasher behind every map of defuse: quick, and not resistant to chosen keys.
 pub type BuildHasher = fxhash::FxBuildHasher;
