@@ -1,0 +1,154 @@
+//! The bytes, relocations and marks of one ELF section.
+
+use defuse_mir::{DataReloc, Definition, Error, Result, Symbol};
+use object::elf;
+
+use crate::sections::{Item, Place, resolve_alias};
+use crate::{Chunk, Object, RelocTarget};
+
+/// What an entry of the symbol table stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Target {
+    Symbol(Symbol),
+    Section(usize),
+}
+
+pub(super) struct SectionReloc {
+    pub(super) offset: u64,
+    pub(super) kind: u32,
+    pub(super) target: Target,
+    pub(super) addend: i64,
+}
+
+#[derive(Default)]
+pub(super) struct Contents {
+    pub(super) bytes: Vec<u8>,
+    pub(super) relocs: Vec<SectionReloc>,
+    pub(super) marks: Vec<(u64, &'static str)>,
+}
+
+impl Contents {
+    pub(super) fn new(object: &Object<'_>, index: usize) -> Result<Contents> {
+        let section = &object.sections.all[index];
+        let mut contents = Contents::default();
+        if section.kind == elf::SHT_NOBITS {
+            return Ok(contents);
+        }
+        contents.bytes = vec![0; section.size as usize];
+        for &(offset, item) in &section.items {
+            let place = Place { section: index, offset };
+            match item {
+                Item::Function(function) => {
+                    contents.add_chunk(object, function, offset, &object.functions[function].chunk)
+                }
+                Item::Companion(function, which) => {
+                    contents.add_chunk(
+                        object,
+                        function,
+                        offset,
+                        &object.functions[function].companions[which].chunk,
+                    );
+                }
+                Item::Variable(symbol) => {
+                    let declared = object.module.symbol(symbol);
+                    let Definition::Data(data) = &declared.definition else { continue };
+                    contents.bytes[offset as usize..][..data.bytes.len()].copy_from_slice(&data.bytes);
+                    for reloc in &data.relocs {
+                        contents
+                            .add_address(object, place, reloc)
+                            .map_err(|error| error.or_at(declared.origin))?;
+                    }
+                }
+                Item::Initializer(symbol) => {
+                    contents.add_address(
+                        object,
+                        place,
+                        &DataReloc::new(0, object.module.layout.pointer.bytes() as u8, symbol, 0),
+                    )?;
+                    if let (Some((kind, _)), Some(last)) =
+                        (object.format.initializer_reloc, contents.relocs.last_mut())
+                    {
+                        last.kind = kind;
+                    }
+                }
+            }
+        }
+        Ok(contents)
+    }
+
+    fn add_chunk(&mut self, object: &Object<'_>, function: usize, start: u64, chunk: &Chunk) {
+        self.bytes[start as usize..][..chunk.bytes.len()].copy_from_slice(&chunk.bytes);
+        for &(offset, name) in &chunk.marks {
+            if self.marks.last().is_none_or(|last| last.1 != name) {
+                self.marks.push((start + offset, name));
+            }
+        }
+        for reloc in &chunk.relocs {
+            let offset = start + reloc.offset;
+            let mut in_section = |place: Place| {
+                if !object.format.explicit_addends {
+                    self.add_in_place(object, offset, 4, place.offset as i64);
+                }
+                (Target::Section(place.section), reloc.addend + place.offset as i64)
+            };
+            let (target, addend) = match reloc.target {
+                RelocTarget::Symbol(symbol) => (Target::Symbol(symbol), reloc.addend),
+                RelocTarget::Function => {
+                    in_section(object.sections.symbols[&object.functions[function].symbol])
+                }
+                RelocTarget::Companion(which) => {
+                    in_section(object.sections.companions[function][usize::from(which)])
+                }
+            };
+            self.relocs.push(SectionReloc { offset, kind: reloc.kind, target, addend });
+        }
+    }
+
+    /// Writes the address `reloc` of the data that starts at `start`.
+    fn add_address(&mut self, object: &Object<'_>, start: Place, reloc: &DataReloc) -> Result<()> {
+        let offset = start.offset + reloc.offset;
+        let locate = |symbol| -> Result<Option<(usize, i64)>> {
+            let (symbol, extra) = resolve_alias(object.module, symbol)?;
+            Ok(object.sections.symbols.get(&symbol).map(|place| (place.section, place.offset as i64 + extra)))
+        };
+        let mut addend = reloc.addend;
+        if let Some(minus) = reloc.minus {
+            let is_fixed = object.module.symbol(reloc.symbol).kind == defuse_mir::SymbolKind::Label;
+            match (locate(reloc.symbol)?, locate(minus)?) {
+                (Some(to), Some(from)) if to.0 == from.0 && is_fixed => {
+                    self.add_in_place(object, offset, reloc.size, addend.wrapping_add(to.1 - from.1));
+                    return Ok(());
+                }
+                (_, Some(from)) if from.0 == start.section => {
+                    addend = addend.wrapping_add(offset as i64 - from.1)
+                }
+                _ => {
+                    let name = object.module.symbol(minus).display_name();
+                    return Err(Error::new(format!(
+                        "data cannot subtract the address of `@{name}`, which is in another section"
+                    )));
+                }
+            }
+        }
+        let kind = (object.format.data_reloc)(reloc.size, reloc.minus.is_some()).ok_or_else(|| {
+            Error::new(format!("the target has no relocation for an address of {} bytes", reloc.size))
+        })?;
+        if !object.format.explicit_addends {
+            self.add_in_place(object, offset, reloc.size, addend);
+        }
+        self.relocs.push(SectionReloc { offset, kind, target: Target::Symbol(reloc.symbol), addend });
+        Ok(())
+    }
+
+    fn add_in_place(&mut self, object: &Object<'_>, offset: u64, size: u8, amount: i64) {
+        let field = &mut self.bytes[offset as usize..][..usize::from(size)];
+        let mut carry = i128::from(amount);
+        for index in 0..field.len() {
+            let byte = &mut field
+                [if object.module.layout.big_endian { usize::from(size) - 1 - index } else { index }];
+            carry += i128::from(*byte);
+            *byte = carry as u8;
+            carry >>= 8;
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! From encoded instructions to an output file.
+//!
+//! A target writes each function into an [`Assembler`], which sizes branches and places constant
+//! islands, and wraps the resulting [`Chunk`] as a [`FunctionCode`]. An [`Object`] then puts code and
+//! data into sections, and is written as ELF or as assembly text.
+
+mod assembler;
+mod chunk;
+mod elf;
+mod islands;
+mod names;
+mod object;
+mod sections;
+mod text;
+
+pub use assembler::{Addresses, Assembler, Label, Relaxable};
+pub use chunk::{Chunk, Reloc, RelocTarget};
+pub use islands::Literal;
+pub use names::symbol_name;
+pub use object::{Companion, Format, FunctionCode, Object};
+
+/// The numbers of the ELF format, for targets to name their machine and relocations.
+pub use ::object::elf as abi;

@@ -1,0 +1,132 @@
+//! The contents of an output file, and the facts about the target that writing it needs.
+
+use defuse_mir::{Module, Result, Symbol};
+
+use crate::Chunk;
+use crate::sections::Sections;
+
+/// A target's flavour of ELF and of assembly.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Format {
+    /// The header's `e_machine`.
+    pub machine: u16,
+    /// The header's `e_flags`.
+    pub flags: u32,
+    /// Whether relocations hold their addends, rather than the relocated bytes.
+    pub explicit_addends: bool,
+    /// The relocation for an address in data of so many bytes; relative to its own place if the flag is set.
+    pub data_reloc: fn(u8, bool) -> Option<u32>,
+    /// The relocation for an entry of `.init_array`, and what follows its symbol in assembly, if it
+    /// is not that for any address.
+    pub initializer_reloc: Option<(u32, &'static str)>,
+    /// What comes before the type of a section or symbol in assembly: `@`, unless that starts a comment.
+    pub type_prefix: char,
+    /// Whether the code must work at any address, so that constants with addresses need relocating.
+    pub position_independent: bool,
+    /// The directives at the top of assembly text.
+    pub preamble: String,
+    /// Sections that are not loaded, as name, type and content. Assembly has the preamble for them.
+    pub notes: Vec<(&'static str, u32, Vec<u8>)>,
+}
+
+impl Format {
+    /// The format for `machine`, with explicit addends.
+    pub fn new(machine: u16, data_reloc: fn(u8, bool) -> Option<u32>) -> Format {
+        Format {
+            machine,
+            flags: 0,
+            explicit_addends: true,
+            data_reloc,
+            initializer_reloc: None,
+            type_prefix: '@',
+            position_independent: false,
+            preamble: String::new(),
+            notes: Vec::new(),
+        }
+    }
+}
+
+/// Data that describes a function, such as its unwind table. It goes in a section that is kept or
+/// dropped with the function's own. Assembly has directives for it instead.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Companion {
+    /// The section's name, to which that of the function's section is added unless that is `.text`.
+    pub section: &'static str,
+    /// The section's type.
+    pub kind: u32,
+    /// Whether the linker keeps such sections in the order of their code.
+    pub is_ordered: bool,
+    /// The data, which is aligned to 4 bytes.
+    pub chunk: Chunk,
+}
+
+impl Companion {
+    /// Describes a companion; see the fields.
+    pub fn new(section: &'static str, kind: u32, is_ordered: bool, chunk: Chunk) -> Companion {
+        Companion { section, kind, is_ordered, chunk }
+    }
+}
+
+/// One compiled function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FunctionCode {
+    /// Its symbol.
+    pub symbol: Symbol,
+    /// Its code.
+    pub chunk: Chunk,
+    /// The alignment that the code needs, as a power of two.
+    pub align_log2: u8,
+    /// Bits set in the symbol's value, to tell callers the instruction set.
+    pub address_tag: u8,
+    /// The directives that come before its label in assembly.
+    pub preamble: String,
+    /// The labels in it that are symbols, with their offsets. Its text defines them itself.
+    pub labels: Vec<(Symbol, u32)>,
+    /// The data that describes it.
+    pub companions: Vec<Companion>,
+}
+
+impl FunctionCode {
+    /// The function `symbol` with the code `chunk`.
+    pub fn new(symbol: Symbol, chunk: Chunk, align_log2: u8) -> FunctionCode {
+        let (preamble, labels, companions) = Default::default();
+        FunctionCode { symbol, chunk, align_log2, address_tag: 0, preamble, labels, companions }
+    }
+}
+
+/// A module's code and data, sorted into sections.
+pub struct Object<'a> {
+    pub(crate) module: &'a Module,
+    pub(crate) format: &'a Format,
+    pub(crate) functions: &'a [FunctionCode],
+    pub(crate) sections: Sections,
+}
+
+impl<'a> Object<'a> {
+    /// Gives each function and variable of `module` its section and offset.
+    ///
+    /// # Errors
+    /// If the symbols of a named section disagree about its kind, or one outgrows the address space.
+    pub fn new(module: &'a Module, format: &'a Format, functions: &'a [FunctionCode]) -> Result<Object<'a>> {
+        Ok(Object { module, format, functions, sections: Sections::new(module, format, functions)? })
+    }
+
+    /// The relocatable ELF object.
+    ///
+    /// # Errors
+    /// If data holds an address that the target has no relocation for.
+    pub fn to_elf(&self) -> Result<Vec<u8>> {
+        crate::elf::write(self)
+    }
+
+    /// The assembly text. The functions must have been assembled with text.
+    ///
+    /// # Errors
+    /// If a name has bytes that assembly cannot spell.
+    pub fn to_assembly(&self) -> Result<Vec<u8>> {
+        crate::text::write(self)
+    }
+}
