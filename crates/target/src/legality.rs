@@ -36,6 +36,12 @@ impl RuntimeCall {
 /// `fcmp`, and `join` and `split` if no integer type is as wide. It handles `i1` in `and`, `or`,
 /// `xor`, `select`, `branch` and block parameters, and nowhere else. Anything more is listed with
 /// [`Legality::allow`] and [`Legality::allow_conversion`].
+///
+/// For each vector type it handles `buildvector`, `extractlane` and `insertlane` at constant
+/// indices, and `join` and `split` as for floats. A lane whose type has no register is the low bits
+/// of the narrowest integer register that holds it; `extractlane` fills the rest with zeros.
+///
+/// Legal MIR has no poison and no `freeze`: what would be poison is some fixed value.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Legality {
@@ -51,6 +57,8 @@ pub struct Legality {
     pub float_align: u64,
     /// The most stores that a copy or fill of known length becomes, rather than a call.
     pub max_inline_stores: u32,
+    /// A float or vector register type that copies memory faster than integer registers do.
+    pub copy_type: Option<Type>,
     /// The fewest cases for which a jump table pays.
     pub min_jump_table_cases: u32,
     /// The most integer registers that hold a function's results. A function that needs more gets a
@@ -78,6 +86,7 @@ impl Legality {
             unaligned_integers: false,
             float_align: 16,
             max_inline_stores: 8,
+            copy_type: None,
             min_jump_table_cases: 4,
             max_int_results: 2,
             max_float_results: 2,
@@ -122,6 +131,63 @@ impl Legality {
     #[inline]
     pub fn allows(&self, op: Op, ty: Type) -> bool {
         self.types.iter().any(|row| row.0 == ty && row.1[op as usize / 64] >> (op as usize % 64) & 1 != 0)
+    }
+
+    /// The widest integer type that has a register.
+    pub fn word(&self) -> Type {
+        self.types().filter(|ty| ty.is_int()).max().expect("addresses have a register")
+    }
+
+    /// The narrowest integer type that has a register and at least `bits` bits.
+    #[inline]
+    pub fn int_holding(&self, bits: u32) -> Option<Type> {
+        self.types().filter(|ty| ty.is_int() && ty.bits() >= bits).min()
+    }
+
+    /// Whether the target selects the computation `op`, whether listed or among those of every
+    /// target, when its first result has the type `result` and its first input the type `operand`.
+    #[inline]
+    pub fn selects(&self, op: Op, result: Type, operand: Type) -> bool {
+        use Op::*;
+        let is_int = |ty: Type| ty.is_int() && self.has_register(ty);
+        let is_int_or_bool = |ty: Type| ty == Type::I1 || is_int(ty);
+        let is_float = |ty: Type| ty.is_float() && self.has_register(ty);
+        match op {
+            Add | Sub | Mul | Shl | LShr | AShr => is_int(result) || self.allows(op, result),
+            And | Or | Xor => is_int_or_bool(result) || self.allows(op, result),
+            ICmp => is_int(operand),
+            FCmp => is_float(operand),
+            ICmpPair => self.allows(op, operand),
+            Select => operand == Type::I1 && (result == Type::I1 || self.has_register(result)),
+            ZExt | SExt | Trunc => {
+                is_int_or_bool(result) && is_int_or_bool(operand)
+                    || self.allows_conversion(op, operand, result)
+            }
+            FAdd | FSub | FMul | FDiv | FNeg | FAbs => is_float(result) || self.allows(op, result),
+            FTrunc | FExt | FToU | FToS | FToUSat | FToSSat | UToF | SToF => {
+                self.allows_conversion(op, operand, result)
+            }
+            Bitcast => self.has_register(result) && self.has_register(operand),
+            Join => operand == self.word() && self.has_register(result),
+            Split => result == self.word() && self.has_register(operand),
+            Reduce => self.has_register(result) && self.allows(op, operand),
+            Shuffle => result == operand && self.allows(op, result),
+            _ => self.allows(op, result),
+        }
+    }
+
+    /// Whether the target selects a plain access of `ty` in memory, at a multiple of `align`, to or
+    /// from a register of type `register`.
+    #[inline]
+    pub fn accesses(&self, register: Type, ty: Type, align: u64) -> bool {
+        let is_aligned = align >= u64::from(ty.bytes());
+        self.has_register(register)
+            && if register.is_int() {
+                (ty == register || matches!(ty, Type::I8 | Type::I16 | Type::I32))
+                    && (is_aligned || self.unaligned_integers)
+            } else {
+                ty == register && (is_aligned || align >= self.float_align)
+            }
     }
 
     /// Whether the conversion was listed with [`Legality::allow_conversion`].

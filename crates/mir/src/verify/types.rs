@@ -122,6 +122,11 @@ impl Verifier<'_> {
         use Op::*;
         let code = self.func.code(inst) as usize;
         let truth = |ty: Type| ty.with_lane(Type::I1);
+        // In legal code a lane may enter and leave its vector in a wider integer.
+        let holds_lane = |ty: Type, vector: Type| {
+            ty == vector.lane()
+                || self.func.phase == Phase::Legal && ty.is_int() && ty.bits() >= vector.lane_bits()
+        };
         match (self.func.op(inst), inputs, results) {
             (
                 UAddOverflow | SAddOverflow | USubOverflow | SSubOverflow | UMulOverflow | SMulOverflow,
@@ -142,13 +147,15 @@ impl Verifier<'_> {
                 (condition == Type::I1 || condition == truth(a)) && all_are(&[b, result], a)
             }
             (BuildVector, lanes, &[result]) => {
-                result.is_vector() && lanes.len() == result.lanes() as usize && all_are(lanes, result.lane())
+                result.is_vector()
+                    && lanes.len() == result.lanes() as usize
+                    && lanes.iter().all(|&lane| holds_lane(lane, result))
             }
             (ExtractLane, &[vector, index], &[lane]) => {
-                vector.is_vector() && index.is_int() && lane == vector.lane()
+                vector.is_vector() && index.is_int() && holds_lane(lane, vector)
             }
             (InsertLane, &[vector, lane, index], &[result]) => {
-                vector.is_vector() && index.is_int() && lane == vector.lane() && result == vector
+                vector.is_vector() && index.is_int() && holds_lane(lane, vector) && result == vector
             }
             (Shuffle, &[a, b, mask], &[result]) => {
                 a.is_vector()
