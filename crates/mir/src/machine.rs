@@ -131,6 +131,18 @@ impl InstDesc {
     ) -> InstDesc {
         InstDesc { name, defs, uses, effects, is_variadic: false, is_cheap: false }
     }
+
+    /// This description with [`InstDesc::is_variadic`] set.
+    #[must_use]
+    pub const fn variadic(self) -> InstDesc {
+        InstDesc { is_variadic: true, ..self }
+    }
+
+    /// This description with [`InstDesc::is_cheap`] set.
+    #[must_use]
+    pub const fn cheap(self) -> InstDesc {
+        InstDesc { is_cheap: true, ..self }
+    }
 }
 
 /// A target's registers and instructions.

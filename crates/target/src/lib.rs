@@ -4,11 +4,13 @@
 mod legality;
 mod options;
 mod pass;
+mod table;
 
 use std::any::Any;
 
 use defuse_mir::{Attributes, Function, Machine, Module, Result, UnitSet};
 
+pub use defuse_mir as mir;
 pub use legality::{Legality, RuntimeCall};
 pub use options::{FileType, FloatAbi, OptLevel, Options};
 pub use pass::{Analyses, Context, Pass, Workspace};
