@@ -14,6 +14,7 @@ mod entities;
 mod error;
 mod frame;
 mod function;
+mod hasher;
 mod machine;
 mod memory;
 mod module;
@@ -43,10 +44,10 @@ pub use op::{Effects, Flags, FloatCond, IntCond, MathFn, Op};
 pub use operand::{Operand, OperandKind};
 pub use types::{FloatKind, Type};
 pub use units::UnitSet;
-pub use verify::verify;
+pub use verify::{is_well_typed, verify};
 
 /// The hasher behind every map of defuse: quick, and not resistant to chosen keys.
-pub type BuildHasher = fxhash::FxBuildHasher;
+pub type BuildHasher = std::hash::BuildHasherDefault<hasher::Hasher>;
 /// A hash map for lookups. Never iterate over one to produce output; use [`IndexMap`] for that.
 pub type HashMap<K, V> = std::collections::HashMap<K, V, BuildHasher>;
 /// A hash set for lookups.

@@ -17,6 +17,11 @@ pub fn verify(module: &Module, func: &Function) -> Result<()> {
     if func.phase >= Phase::Selected { verifier.check_machine_code() } else { verifier.check_types() }
 }
 
+/// Whether the generic instruction `inst` has operands and results that its operation allows.
+pub fn is_well_typed(module: &Module, func: &Function, inst: Inst) -> bool {
+    Verifier { module, func }.check_generic_inst(inst).is_ok()
+}
+
 /// The outcome of checking one thing; the caller adds which.
 type Check = Result<(), String>;
 

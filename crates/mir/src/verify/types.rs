@@ -77,7 +77,7 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    fn check_generic_inst(&self, inst: Inst) -> Check {
+    pub(super) fn check_generic_inst(&self, inst: Inst) -> Check {
         use Op::*;
         let func = self.func;
         let op = func.op(inst);
