@@ -30,6 +30,12 @@ pub trait Target: Send + Sync {
     /// The layout of memory, as LLVM's `target datalayout` spells it.
     fn data_layout(&self, triple: &Triple) -> &'static str;
 
+    /// The word after `llvm.` in the names of its own intrinsics, whose calls it gets as
+    /// [`Op::Intrinsic`](defuse_mir::Op::Intrinsic).
+    fn intrinsic_prefix(&self) -> &'static str {
+        self.name()
+    }
+
     /// The processor and features that `options` and a function's `attributes` select. It is made once
     /// for each pair of `cpu` and `features`, so it must not depend on other attributes.
     ///

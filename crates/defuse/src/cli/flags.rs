@@ -1,0 +1,165 @@
+//! The flags of the command, in llc's spellings.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::{CommandFactory, Parser, ValueEnum};
+use defuse_target::{FileType, FloatAbi, OptLevel};
+
+use crate::Settings;
+
+/// Stands for standard input or standard output.
+pub(super) const STREAM: &str = "-";
+
+/// Compiles LLVM IR or MIR to an object file or to assembly. Every flag may have one dash or two.
+#[derive(Debug, Parser)]
+#[command(name = "defuse", version, args_override_self = true)]
+pub(super) struct Flags {
+    /// The file to compile, or - for standard input
+    #[arg(default_value = STREAM)]
+    pub(super) input: PathBuf,
+    /// The file to write, or - for standard output [default: the input's name with .s, .o or .mir]
+    #[arg(short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// How hard to work on the code, from 0 to 3
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3))]
+    level: u8,
+    /// The target triple [default: the input's]
+    #[arg(long, value_name = "TRIPLE")]
+    mtriple: Option<String>,
+    /// The processor, for functions that name none
+    #[arg(long, value_name = "CPU")]
+    mcpu: Option<String>,
+    /// Features to switch on or off, as in +a,-b
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    mattr: Vec<String>,
+    /// Where calls pass floats
+    #[arg(long, value_name = "ABI", default_value = "default")]
+    float_abi: FloatAbiName,
+    /// Whether the code must work at any address
+    #[arg(long, value_name = "MODEL", default_value = "static")]
+    relocation_model: RelocationModel,
+    /// The kind of output
+    #[arg(long, value_name = "TYPE", default_value = "asm")]
+    filetype: OutputKind,
+    /// The most threads to use; the output is the same for any number [default: one for each processor]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+
+    /// Check each function after every pass, and the register allocation
+    #[arg(long, help_heading = PASSES)]
+    verify: bool,
+    /// List the passes, and compile nothing
+    #[arg(long, help_heading = PASSES)]
+    pub(super) list_passes: bool,
+    /// Leave out an optional pass
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = PASSES)]
+    disable_pass: Vec<String>,
+    /// Run only these passes, in order, and write MIR
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = PASSES)]
+    run_pass: Vec<String>,
+    /// Stop after this pass, or after `read`, and write MIR
+    #[arg(long, value_name = "NAME", help_heading = PASSES)]
+    stop_after: Option<String>,
+    /// Print each function to standard error after this pass, after `read`, or after `all`
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = PASSES)]
+    print_after: Vec<String>,
+    /// Print what the passes did to standard error
+    #[arg(long, help_heading = PASSES)]
+    stats: bool,
+    /// Print the time of each pass to standard error
+    #[arg(long, help_heading = PASSES)]
+    time_passes: bool,
+}
+
+const PASSES: &str = "Looking at the passes";
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum FloatAbiName {
+    Default,
+    Soft,
+    Hard,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum RelocationModel {
+    Static,
+    Pic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum OutputKind {
+    Obj,
+    Asm,
+    Null,
+}
+
+impl Flags {
+    /// Reads `arguments`, of which the first is the command's name.
+    pub(super) fn read(arguments: impl IntoIterator<Item = OsString>) -> Result<Flags, clap::Error> {
+        let command = Flags::command();
+        let takes_value = |name: &str| {
+            matches!(name, "o" | "O")
+                || command
+                    .get_arguments()
+                    .any(|flag| flag.get_long() == Some(name) && flag.get_action().takes_values())
+        };
+        let (mut is_value, mut are_files) = (true, false);
+        let respelled = arguments.into_iter().map(|argument| {
+            let flag = argument.to_str().filter(|text| !is_value && !are_files && text.starts_with('-'));
+            are_files |= flag == Some("--");
+            let name = flag.map(|text| text.trim_start_matches('-')).filter(|name| !name.is_empty());
+            is_value = name.is_some_and(takes_value);
+            match name {
+                Some(name) if name.len() == 1 || name.starts_with('O') || name.starts_with("o=") => {
+                    format!("-{name}").into()
+                }
+                Some(name) => format!("--{name}").into(),
+                None => argument,
+            }
+        });
+        Flags::try_parse_from(respelled.collect::<Vec<OsString>>())
+    }
+
+    pub(super) fn settings(&self) -> Settings {
+        Settings {
+            triple: self.mtriple.clone().filter(|triple| !triple.is_empty()),
+            cpu: self.mcpu.clone().filter(|cpu| !cpu.is_empty()),
+            features: self.mattr.join(","),
+            level: [OptLevel::None, OptLevel::Less, OptLevel::Default, OptLevel::Aggressive]
+                [usize::from(self.level)],
+            file_type: if self.filetype == OutputKind::Asm { FileType::Assembly } else { FileType::Object },
+            position_independent: self.relocation_model == RelocationModel::Pic,
+            float_abi: match self.float_abi {
+                FloatAbiName::Default => FloatAbi::Default,
+                FloatAbiName::Soft => FloatAbi::Soft,
+                FloatAbiName::Hard => FloatAbi::Hard,
+            },
+            threads: self.threads.or_else(|| std::thread::available_parallelism().ok()),
+            verify: self.verify,
+            disabled_passes: self.disable_pass.clone(),
+            run_passes: self.run_pass.clone(),
+            stop_after: self.stop_after.clone(),
+            print_after: self.print_after.clone(),
+            count: self.stats,
+            time: self.time_passes,
+        }
+    }
+
+    /// Where the output goes, if anywhere.
+    pub(super) fn output(&self, settings: &Settings) -> Option<PathBuf> {
+        let extension = match self.filetype {
+            OutputKind::Null => return None,
+            _ if settings.writes_mir() => "mir",
+            OutputKind::Obj => "o",
+            OutputKind::Asm => "s",
+        };
+        let beside_input = || match self.input.extension().and_then(|own| own.to_str()) {
+            _ if self.input == Path::new(STREAM) => STREAM.into(),
+            Some(own @ ("ll" | "bc" | "mir")) if own != extension => self.input.with_extension(extension),
+            _ => self.input.with_added_extension(extension),
+        };
+        Some(self.output.clone().unwrap_or_else(beside_input))
+    }
+}

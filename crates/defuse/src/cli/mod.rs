@@ -1,0 +1,116 @@
+//! The command line, for any list of targets. `docs/command.md` describes it.
+//!
+//! A downstream back end gets the whole command from `defuse::cli::main(&[&MyTarget])`.
+
+mod files;
+mod flags;
+mod render;
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use defuse_target::Target;
+use flags::{Flags, STREAM};
+
+use crate::{Compiler, Error};
+
+/// The exit code for bad input or bad flags.
+const REFUSED: u8 = 1;
+/// The exit code for a bug in the compiler, which is also that of a panic.
+const INTERNAL_ERROR: u8 = 101;
+
+/// Runs the command with this process's arguments and standard streams.
+pub fn main(targets: &[&dyn Target]) -> ExitCode {
+    run(targets, std::env::args_os(), &mut io::stdin(), &mut io::stdout(), &mut io::stderr()).into()
+}
+
+/// Runs the command with `arguments`, of which the first is its name, and returns its exit code.
+pub fn run(
+    targets: &[&dyn Target],
+    arguments: impl IntoIterator<Item = impl Into<OsString>>,
+    stdin: &mut dyn Read,
+    stdout: &mut dyn Write,
+    stderr: &mut dyn Write,
+) -> u8 {
+    let mut compiler = Compiler::new(targets);
+    let outcome = match Flags::read(arguments.into_iter().map(Into::into)) {
+        Ok(flags) => execute(&mut compiler, &flags, stdin, stdout),
+        Err(error) if error.use_stderr() => Err(Failure { code: REFUSED, text: error.to_string() }),
+        Err(help) => print(stdout, help.to_string().as_bytes()),
+    };
+    let Failure { code, text } = outcome.err().unwrap_or_default();
+    // There is nowhere left to report a failure of this.
+    let _ = write!(stderr, "{}{text}", render::report(&compiler.report));
+    code
+}
+
+#[derive(Default)]
+struct Failure {
+    code: u8,
+    text: String,
+}
+
+impl Failure {
+    fn refusal(message: &str) -> Failure {
+        Failure { code: REFUSED, text: render::plain_error(message) }
+    }
+
+    fn io(action: &str, path: &Path, error: &io::Error) -> Failure {
+        Failure::refusal(&format!("cannot {action} `{}`: {error}", path.display()))
+    }
+
+    fn of(error: Error, path: &Path, input: &[u8]) -> Failure {
+        match error {
+            Error::Input(error) => {
+                let name = if path == Path::new(STREAM) { "<stdin>".into() } else { path.to_string_lossy() };
+                Failure {
+                    code: REFUSED,
+                    text: render::input_error(error.message(), &name, input, error.origin().offset()),
+                }
+            }
+            Error::Settings(message) => Failure::refusal(&message),
+            Error::Internal { .. } => {
+                let advice = "This is a bug in defuse. Please report it, with the input and the flags.\n";
+                Failure { code: INTERNAL_ERROR, text: render::plain_error(&error.to_string()) + advice }
+            }
+        }
+    }
+}
+
+fn execute(
+    compiler: &mut Compiler<'_>,
+    flags: &Flags,
+    stdin: &mut dyn Read,
+    stdout: &mut dyn Write,
+) -> Result<(), Failure> {
+    let (path, stream) = (flags.input.as_path(), Path::new(STREAM));
+    compiler.settings = flags.settings();
+    if flags.list_passes {
+        let passes = compiler.passes().map_err(|error| Failure::of(error, path, &[]))?;
+        return print(stdout, render::passes(&passes).as_bytes());
+    }
+    let output = flags.output(&compiler.settings);
+    if path != stream && output.as_ref().is_some_and(|output| files::are_same(path, output)) {
+        return Err(Failure::refusal(&format!("the output would overwrite the input, `{}`", path.display())));
+    }
+    let input = if path == stream { files::read_text(stdin, 0) } else { files::read(path) };
+    let input = input.map_err(|error| Failure::io("read", path, &error))?;
+    let bytes = compiler.compile(&input).map_err(|error| Failure::of(error, path, &input))?;
+    match output {
+        None => Ok(()),
+        Some(output) if output == stream => print(stdout, &bytes),
+        Some(output) => files::write(&output, &bytes).map_err(|error| Failure::io("write", &output, &error)),
+    }
+}
+
+fn print(stdout: &mut dyn Write, bytes: &[u8]) -> Result<(), Failure> {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        // A reader that has seen enough, as `head` does, is no failure.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::refusal(&format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,139 @@
+//! From input to output: choosing the target, reading, compiling and writing.
+
+use std::time::Duration;
+
+use defuse_llvm::{Outline, TargetInfo};
+use defuse_mir::{Attributes, DataLayout, Program, text};
+use defuse_target::{Pass, Target};
+
+use crate::error::catch_panic;
+use crate::job::{Backend, Clock, Job};
+use crate::plan::{self, ENCODE, Plan, READ, VERIFY, WRITE};
+use crate::source::Source;
+use crate::{Error, Report, Settings, triple};
+
+/// Compiles modules for any of a list of targets.
+#[non_exhaustive]
+pub struct Compiler<'t> {
+    targets: &'t [&'t dyn Target],
+    /// What to compile for, and how.
+    pub settings: Settings,
+    /// What the settings asked to be told about the last compilation.
+    pub report: Report,
+}
+
+impl<'t> Compiler<'t> {
+    /// A compiler with the default settings. The first of `targets` that accepts a triple compiles for it.
+    pub fn new(targets: &'t [&'t dyn Target]) -> Compiler<'t> {
+        Compiler { targets, settings: Settings::default(), report: Report::default() }
+    }
+
+    /// Compiles `input`: MIR text if it starts with MIR's header, and LLVM IR text otherwise.
+    ///
+    /// # Errors
+    /// The first in input order. Its origin, if it has one, is a byte offset into `input`.
+    pub fn compile(&mut self, input: &[u8]) -> Result<Vec<u8>, Error> {
+        self.run(|compiler| {
+            let outline = Outline::scan(input)?;
+            let backend = compiler.backend(outline.triple())?;
+            let layout = backend.target.data_layout(&backend.options.triple);
+            let reader = outline.read(&TargetInfo::new(layout, backend.target.intrinsic_prefix()))?;
+            Ok((Source::Llvm(reader), backend))
+        })
+    }
+
+    /// Compiles `program`, after checking it.
+    ///
+    /// # Errors
+    /// The first in the order of its functions.
+    pub fn compile_program(&mut self, program: Program) -> Result<Vec<u8>, Error> {
+        self.run(|compiler| {
+            let backend = compiler.backend(program.module.triple.as_deref())?;
+            Ok((checked_source(program, &backend)?, backend))
+        })
+    }
+
+    /// The passes of the target that the settings name, or of every target if they name none.
+    ///
+    /// # Errors
+    /// If no target accepts the triple.
+    pub fn passes(&self) -> Result<Vec<Pass>, Error> {
+        let chosen = self
+            .settings
+            .triple
+            .as_deref()
+            .map(|text| triple::select(self.targets, Some(text)))
+            .transpose()?;
+        let targets = chosen.as_ref().map_or(self.targets, |chosen| std::slice::from_ref(&chosen.0));
+        Ok(plan::all_passes(targets, self.settings.level))
+    }
+
+    fn backend(&self, own_triple: Option<&str>) -> Result<Backend<'t>, Error> {
+        let (target, triple) = triple::select(self.targets, self.settings.triple.as_deref().or(own_triple))?;
+        let backend = Backend::new(target, self.settings.options(triple));
+        // A mistake in the settings is one even if every function overrides them, or there is none.
+        backend.subtarget(&Attributes::default()).map_err(|error| Error::Settings(error.to_string()))?;
+        Ok(backend)
+    }
+
+    fn run<'a>(
+        &mut self,
+        read: impl FnOnce(&Self) -> Result<(Source<'a>, Backend<'t>), Error>,
+    ) -> Result<Vec<u8>, Error> {
+        let (mut clock, mut report) = (Clock::new(&self.settings), Report::default());
+        let output = catch_panic(|| {
+            let (source, backend) = clock.time(READ, || read(self))?;
+            self.generate(source, &backend, &mut clock, &mut report)
+        });
+        for (step, time) in clock.report.times {
+            report.add_time(step, time);
+        }
+        report.times.retain(|row| !row.1.is_zero());
+        self.report = report;
+        output.unwrap_or_else(|cause| Err(Error::Internal { step: clock.step, function: None, cause }))
+    }
+
+    fn generate(
+        &self,
+        mut source: Source<'_>,
+        backend: &Backend<'_>,
+        clock: &mut Clock,
+        report: &mut Report,
+    ) -> Result<Vec<u8>, Error> {
+        let settings = &self.settings;
+        let plan = Plan::new(backend.target, settings)?;
+        // This fixes the order of the rows, whichever thread comes first.
+        for step in [READ].into_iter().chain(plan.names()).chain([ENCODE, WRITE, VERIFY]) {
+            report.add_time(step, Duration::ZERO);
+        }
+        let functions = source.functions();
+        let products = Job { source: &source, backend, plan: &plan, settings }.run(&functions, report)?;
+        clock.time(WRITE, || {
+            let module = source.into_module();
+            if !settings.writes_mir() {
+                return Ok(backend.target.write(&module, &backend.options, products.code)?);
+            }
+            let mut program = Program::new(module);
+            program.module.triple = settings.triple.clone().or(program.module.triple);
+            program.functions = products.functions;
+            Ok(text::print_program(&program).into_bytes())
+        })
+    }
+}
+
+fn data_layout(backend: &Backend<'_>) -> defuse_mir::Result<DataLayout> {
+    defuse_llvm::data_layout(backend.target.data_layout(&backend.options.triple))
+}
+
+/// `program` as a source, if its module is valid and suits the target.
+fn checked_source<'a>(program: Program, backend: &Backend<'_>) -> defuse_mir::Result<Source<'a>> {
+    let [own, machine] = [program.module.layout, data_layout(backend)?];
+    if own != machine {
+        let [own, machine] = [own, machine]
+            .map(|layout| format!("{} {}", layout.pointer, if layout.big_endian { "big" } else { "little" }));
+        return Err(defuse_mir::Error::new(format!(
+            "the module's layout `{own}` does not fit the target's, `{machine}`"
+        )));
+    }
+    Ok(Source::from_program(program))
+}

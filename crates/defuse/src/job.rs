@@ -1,0 +1,243 @@
+//! Taking every function of one module through its pipeline, on one thread or several.
+
+use std::cmp::Reverse;
+use std::fmt::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use defuse_llvm::Scratch;
+use defuse_mir::{Attributes, Function, HashMap, Phase, Signature, Symbol, text, verify};
+use defuse_target::{Code, Context, Options, Subtarget, Target, Workspace};
+
+use crate::error::catch_panic;
+use crate::plan::{ALL, ENCODE, Plan, READ, VERIFY};
+use crate::source::Source;
+use crate::{Error, Report, Settings};
+
+/// The fewest instructions for which one more thread is worth starting.
+const INSTRUCTIONS_PER_THREAD: usize = 500;
+/// As much as a main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
+
+/// A target, and its subtargets so far by processor and features.
+pub(crate) struct Backend<'t> {
+    pub(crate) target: &'t dyn Target,
+    pub(crate) options: Options,
+    subtargets: Mutex<HashMap<SubtargetKey, Arc<dyn Subtarget>>>,
+}
+
+type SubtargetKey = [Option<Arc<str>>; 2];
+
+impl<'t> Backend<'t> {
+    pub(crate) fn new(target: &'t dyn Target, options: Options) -> Backend<'t> {
+        Backend { target, options, subtargets: Mutex::default() }
+    }
+
+    pub(crate) fn subtarget(&self, attributes: &Attributes) -> defuse_mir::Result<Arc<dyn Subtarget>> {
+        let key = [attributes.cpu.clone(), attributes.features.clone()];
+        let mut known = self.subtargets.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(subtarget) = known.get(&key) {
+            return Ok(subtarget.clone());
+        }
+        let subtarget: Arc<dyn Subtarget> = self.target.subtarget(&self.options, attributes)?.into();
+        known.insert(key, subtarget.clone());
+        Ok(subtarget)
+    }
+}
+
+/// What the pipeline has made of the functions, in input order: code, or else MIR.
+#[derive(Default)]
+pub(crate) struct Products {
+    pub(crate) code: Vec<Code>,
+    pub(crate) functions: Vec<Function>,
+}
+
+enum Product {
+    Code(Code),
+    Mir(Box<Function>),
+}
+
+struct Outcome {
+    index: usize,
+    dumps: String,
+    product: Result<Product, Error>,
+}
+
+/// What the threads share.
+pub(crate) struct Job<'j, 'a> {
+    pub(crate) source: &'j Source<'a>,
+    pub(crate) backend: &'j Backend<'j>,
+    pub(crate) plan: &'j Plan,
+    pub(crate) settings: &'j Settings,
+}
+
+impl Job<'_, '_> {
+    /// Compiles `functions`, which are those of the source with their sizes.
+    pub(crate) fn run(&self, functions: &[(Symbol, usize)], report: &mut Report) -> Result<Products, Error> {
+        let size: usize = functions.iter().map(|function| function.1).sum();
+        let useful = functions.len().min(size / INSTRUCTIONS_PER_THREAD);
+        let threads = self.settings.threads.map_or(1, usize::from).min(useful);
+        let mut order: Vec<usize> = (0..functions.len()).collect();
+        if threads > 1 {
+            order.sort_by_key(|&index| Reverse(functions[index].1));
+        }
+        let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+        let work = || {
+            let (mut worker, mut func) = (Worker::new(self), None);
+            let mut outcomes = Vec::new();
+            while let Some(&index) = order.get(next.fetch_add(1, Ordering::Relaxed)) {
+                // Only the first error in input order is reported, so functions after one do not matter.
+                if index < first_failure.load(Ordering::Relaxed) {
+                    let outcome = worker.outcome(index, functions[index].0, &mut func);
+                    if outcome.product.is_err() {
+                        first_failure.fetch_min(index, Ordering::Relaxed);
+                    }
+                    outcomes.push(outcome);
+                }
+            }
+            (outcomes, worker.clock.report, worker.workspace.counters().collect::<Vec<_>>())
+        };
+        let shares = if threads > 1 {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .stack_size(STACK_BYTES)
+                .build()
+                .map_err(|error| Error::Settings(format!("cannot start {threads} threads: {error}")))?
+                .broadcast(|_| work())
+        } else {
+            vec![work()]
+        };
+
+        let mut outcomes = Vec::with_capacity(functions.len());
+        for (share, timed, counters) in shares {
+            outcomes.extend(share);
+            for (step, time) in timed.times {
+                report.add_time(step, time);
+            }
+            for (name, count) in counters {
+                *report.counters.entry(name).or_default() += count;
+            }
+        }
+        outcomes.sort_unstable_by_key(|outcome| outcome.index);
+        let mut products = Products::default();
+        for outcome in outcomes {
+            report.dumps += &outcome.dumps;
+            match outcome.product? {
+                Product::Code(code) => products.code.push(code),
+                Product::Mir(func) => products.functions.push(*func),
+            }
+        }
+        Ok(products)
+    }
+}
+
+/// Knows which step a thread is in, and times the steps if asked to.
+pub(crate) struct Clock {
+    pub(crate) step: &'static str,
+    is_on: bool,
+    pub(crate) report: Report,
+}
+
+impl Clock {
+    pub(crate) fn new(settings: &Settings) -> Clock {
+        Clock { step: READ, is_on: settings.time, report: Report::default() }
+    }
+
+    pub(crate) fn time<T>(&mut self, step: &'static str, work: impl FnOnce() -> T) -> T {
+        self.step = step;
+        let start = self.is_on.then(Instant::now);
+        let result = work();
+        if let Some(start) = start {
+            self.report.add_time(step, start.elapsed());
+        }
+        result
+    }
+}
+
+/// What one thread keeps from function to function.
+struct Worker<'j, 'a> {
+    job: &'j Job<'j, 'a>,
+    scratch: Scratch<'a>,
+    workspace: Workspace,
+    clock: Clock,
+}
+
+impl<'j, 'a> Worker<'j, 'a> {
+    fn new(job: &'j Job<'j, 'a>) -> Worker<'j, 'a> {
+        let workspace = if job.settings.count { Workspace::counting() } else { Workspace::default() };
+        Worker { job, scratch: Scratch::default(), workspace, clock: Clock::new(job.settings) }
+    }
+
+    /// Compiles the function at `index` in the memory of `reused`.
+    fn outcome(&mut self, index: usize, symbol: Symbol, reused: &mut Option<Function>) -> Outcome {
+        let data = self.job.source.module().symbol(symbol);
+        let mut func = reused.take().unwrap_or_else(|| Function::new(symbol, Signature::default()));
+        let mut dumps = String::new();
+        let compiled = catch_panic(|| self.compile(index, &mut func, &mut dumps)).unwrap_or_else(|cause| {
+            Err(Error::Internal {
+                step: self.clock.step,
+                function: Some(data.display_name().to_string()),
+                cause,
+            })
+        });
+        let product = match compiled {
+            Ok(Some(code)) => {
+                *reused = Some(func);
+                Ok(Product::Code(code))
+            }
+            Ok(None) => Ok(Product::Mir(Box::new(func))),
+            Err(Error::Input(error)) => Err(error.or_at(data.origin).into()),
+            Err(error) => Err(error),
+        };
+        Outcome { index, dumps, product }
+    }
+
+    /// Loads a function into `func` and runs its passes. Returns its code, unless the output is MIR.
+    fn compile(
+        &mut self,
+        index: usize,
+        func: &mut Function,
+        dumps: &mut String,
+    ) -> Result<Option<Code>, Error> {
+        let Job { source, backend, plan, settings } = *self.job;
+        let (module, clock) = (source.module(), &mut self.clock);
+        clock.time(READ, || source.load(index, func, &mut self.scratch))?;
+        if source.is_unchecked() {
+            clock.time(VERIFY, || verify(module, func))?;
+            if func.phase != Phase::Generic
+                && settings.run_passes.is_empty()
+                && settings.stop_after.as_deref() != Some(READ)
+            {
+                let message =
+                    format!("a {} function is a dump: name the passes to run on it", func.phase.name());
+                return Err(defuse_mir::Error::new(message).into());
+            }
+        }
+        let name = || module.symbol(func.symbol).display_name().to_string();
+        let name = (settings.verify || log::log_enabled!(log::Level::Debug)).then(name);
+        let mut after = |step: &'static str, func: &Function, clock: &mut Clock| {
+            log::debug!("finished {step} of @{}", name.as_deref().unwrap_or_default());
+            if settings.print_after.iter().any(|wanted| wanted == step || wanted == ALL) {
+                let _ = writeln!(dumps, "; after {step}\n{}", text::dump_function(module, func));
+            }
+            let checked = if settings.verify { clock.time(VERIFY, || verify(module, func)) } else { Ok(()) };
+            checked.map_err(|error| Error::Internal {
+                step,
+                function: name.clone(),
+                cause: error.to_string(),
+            })
+        };
+        after(READ, func, clock)?;
+        let subtarget = backend.subtarget(&func.attributes)?;
+        let mut context = Context::new(module, &backend.options, &*subtarget, &mut self.workspace);
+        for pass in plan.passes_for(func) {
+            clock.time(pass.name, || (pass.run)(func, &mut context).map(|()| func.flush_replacements()))?;
+            after(pass.name, func, clock)?;
+        }
+        if settings.writes_mir() {
+            return Ok(None);
+        }
+        Ok(Some(clock.time(ENCODE, || subtarget.encode(func, &mut context))?))
+    }
+}

@@ -1,0 +1,30 @@
+//! An optimising code generator: LLVM IR or MIR in, an object file or assembly out.
+//!
+//! ```no_run
+//! let mut compiler = defuse::Compiler::new(defuse::TARGETS);
+//! compiler.settings.triple = Some("thumbv7a-linux-gnueabihf".into());
+//! let object = compiler.compile(b"define i32 @answer() { ret i32 42 }")?;
+//! # Ok::<(), defuse::Error>(())
+//! ```
+
+#[cfg(feature = "cli")]
+pub mod cli;
+
+mod compiler;
+mod error;
+mod job;
+mod plan;
+mod report;
+mod settings;
+mod source;
+mod triple;
+
+pub use compiler::Compiler;
+pub use defuse_mir as mir;
+pub use defuse_target as target;
+pub use error::Error;
+pub use report::Report;
+pub use settings::Settings;
+
+/// The built-in targets that this build has: one for each cargo feature.
+pub const TARGETS: &[&dyn target::Target] = &[];

@@ -1,0 +1,97 @@
+//! Which passes run: a target's pipelines, as the settings change them.
+
+use defuse_mir::Function;
+use defuse_target::{OptLevel, Pass, Target};
+
+use crate::{Error, Settings};
+
+/// The steps around the passes, which are timed and named as passes are.
+pub(crate) const READ: &str = "read";
+pub(crate) const ENCODE: &str = "encode";
+pub(crate) const WRITE: &str = "write";
+pub(crate) const VERIFY: &str = "verify";
+/// Stands for every step in [`Settings::print_after`].
+pub(crate) const ALL: &str = "all";
+
+pub(crate) struct Plan {
+    usual: Vec<Pass>,
+    /// For functions that ask not to be optimised.
+    unoptimized: Vec<Pass>,
+}
+
+/// The passes of `targets` at any level, each once, starting with those of `first`.
+pub(crate) fn all_passes(targets: &[&dyn Target], first: OptLevel) -> Vec<Pass> {
+    let mut passes: Vec<Pass> = Vec::new();
+    for level in [first, OptLevel::Aggressive, OptLevel::Default, OptLevel::Less, OptLevel::None] {
+        for pass in targets.iter().flat_map(|target| target.pipeline(level)) {
+            if passes.iter().all(|known| known.name != pass.name) {
+                passes.push(pass);
+            }
+        }
+    }
+    passes
+}
+
+impl Plan {
+    pub(crate) fn new(target: &dyn Target, settings: &Settings) -> Result<Plan, Error> {
+        let known = all_passes(&[target], settings.level);
+        let find = |name: &String| {
+            known.iter().find(|pass| pass.name == name).copied().ok_or_else(|| {
+                let names: Vec<_> = known.iter().map(|pass| pass.name).collect();
+                Error::Settings(format!(
+                    "there is no pass `{}`; the passes are: {}",
+                    name.escape_debug(),
+                    names.join(", ")
+                ))
+            })
+        };
+        for name in settings.print_after.iter().filter(|name| ![READ, ALL].contains(&name.as_str())) {
+            find(name)?;
+        }
+        let mut plan = if settings.run_passes.is_empty() {
+            Plan { usual: target.pipeline(settings.level), unoptimized: target.pipeline(OptLevel::None) }
+        } else {
+            let chosen: Vec<Pass> = settings.run_passes.iter().map(find).collect::<Result<_, _>>()?;
+            Plan { usual: chosen.clone(), unoptimized: chosen }
+        };
+        match &settings.stop_after {
+            Some(name) if name == READ => plan = Plan { usual: Vec::new(), unoptimized: Vec::new() },
+            Some(name) => plan.stop_after(find(name)?.name)?,
+            None => {}
+        }
+        for name in &settings.disabled_passes {
+            if find(name)?.is_required {
+                return Err(Error::Settings(format!(
+                    "the pass `{name}` is required, and cannot be disabled"
+                )));
+            }
+            plan.usual.retain(|pass| pass.name != name);
+            plan.unoptimized.retain(|pass| pass.name != name);
+        }
+        Ok(plan)
+    }
+
+    fn stop_after(&mut self, name: &str) -> Result<(), Error> {
+        let last = self.usual.iter().position(|pass| pass.name == name);
+        let last =
+            last.ok_or_else(|| Error::Settings(format!("the pass `{name}` does not run at this level")))?;
+        self.usual.truncate(last + 1);
+        // The other pipeline may lack that pass; it stops at the latest one that the two share.
+        let shared = self
+            .usual
+            .iter()
+            .rev()
+            .find_map(|done| self.unoptimized.iter().position(|pass| pass.name == done.name));
+        self.unoptimized.truncate(shared.map_or(0, |last| last + 1));
+        Ok(())
+    }
+
+    pub(crate) fn passes_for(&self, func: &Function) -> &[Pass] {
+        if func.attributes.optimize_none { &self.unoptimized } else { &self.usual }
+    }
+
+    /// The names of the passes, in order.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.usual.iter().chain(&self.unoptimized).map(|pass| pass.name)
+    }
+}

@@ -1,0 +1,61 @@
+//! What the user asks of a compilation.
+
+use std::num::NonZeroUsize;
+
+use defuse_target::{FileType, FloatAbi, OptLevel, Options, Triple};
+
+/// What to compile for, and how. The default is an optimised, position-dependent object file for the
+/// input's own target, made on the calling thread.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The target triple, instead of the input's.
+    pub triple: Option<String>,
+    /// The processor, for functions that name none.
+    pub cpu: Option<String>,
+    /// Features to switch on or off, as in `+a,-b`. They apply after a function's own.
+    pub features: String,
+    /// How hard to work on the code.
+    pub level: OptLevel,
+    /// The kind of output, unless that is MIR text.
+    pub file_type: FileType,
+    /// Whether the code must work at any address.
+    pub position_independent: bool,
+    /// Where calls pass floats.
+    pub float_abi: FloatAbi,
+    /// The most threads to compile on, if more than the calling one. The output does not depend on it.
+    pub threads: Option<NonZeroUsize>,
+    /// Whether to check each function after every pass, and the register allocation.
+    pub verify: bool,
+    /// Optional passes to leave out.
+    pub disabled_passes: Vec<String>,
+    /// If there are any, the only passes to run, in order. The output is then MIR text.
+    pub run_passes: Vec<String>,
+    /// The last pass to run, or `read`. The output is then MIR text.
+    pub stop_after: Option<String>,
+    /// The passes after which to add each function to [`Report::dumps`](crate::Report::dumps), or `read` or `all`.
+    pub print_after: Vec<String>,
+    /// Whether to fill [`Report::counters`](crate::Report::counters).
+    pub count: bool,
+    /// Whether to fill [`Report::times`](crate::Report::times).
+    pub time: bool,
+}
+
+impl Settings {
+    /// Whether the output is MIR text rather than code.
+    pub fn writes_mir(&self) -> bool {
+        self.stop_after.is_some() || !self.run_passes.is_empty()
+    }
+
+    pub(crate) fn options(&self, triple: Triple) -> Options {
+        let mut options = Options::new(triple);
+        options.cpu.clone_from(&self.cpu);
+        options.features.clone_from(&self.features);
+        options.level = self.level;
+        options.file_type = self.file_type;
+        options.position_independent = self.position_independent;
+        options.float_abi = self.float_abi;
+        options.verify = self.verify;
+        options
+    }
+}

@@ -1,0 +1,246 @@
+//! The attributes that bear on code, and signatures with their aggregates flattened.
+
+use defuse_mir::{AbiParam, Attributes, CallConv, CallFlags, Error, Extension, ParamRole, Result, Signature};
+use smallvec::SmallVec;
+
+use super::types::{Ty, Types};
+
+/// A parameter's or a result's special meaning, in LLVM's terms.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Role {
+    #[default]
+    Normal,
+    StructReturn,
+    Nest,
+    /// The callee gets a copy of the pointee, which has this type.
+    ByValue(Ty),
+    /// An operand of inline assembly that points to this type.
+    PointsTo(Ty),
+}
+
+/// The attributes of one parameter or result.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ParamAttributes {
+    pub(crate) role: Role,
+    pub(crate) extension: Extension,
+    pub(crate) no_alias: bool,
+    /// The alignment of what the pointer points to.
+    pub(crate) align_log2: Option<u8>,
+    /// The alignment of the argument on the stack.
+    pub(crate) stack_align_log2: Option<u8>,
+}
+
+/// A parameter or a result.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Param {
+    pub(crate) ty: Ty,
+    pub(crate) attributes: ParamAttributes,
+}
+
+impl Param {
+    /// Adds what the callee's declaration says of this argument or result.
+    fn inherit(&mut self, declared: &Param) {
+        let (own, other) = (&mut self.attributes, declared.attributes);
+        if self.ty == declared.ty {
+            own.role = if own.role == Role::Normal { other.role } else { own.role };
+            own.extension = if own.extension == Extension::None { other.extension } else { own.extension };
+            own.no_alias |= other.no_alias;
+            own.align_log2 = own.align_log2.or(other.align_log2);
+            own.stack_align_log2 = own.stack_align_log2.or(other.stack_align_log2);
+        }
+    }
+
+    fn lower<A: smallvec::Array<Item = AbiParam>>(
+        &self,
+        types: &Types,
+        list: &mut SmallVec<A>,
+    ) -> Result<()> {
+        let ParamAttributes { role, extension, no_alias, align_log2, stack_align_log2 } = self.attributes;
+        let required = |ty| types.alignment(ty).required.trailing_zeros() as u8;
+        if let Some(ty) = self.ty.single() {
+            let mut param = AbiParam::new(ty);
+            (param.extension, param.no_alias) = (extension, no_alias);
+            match role {
+                Role::Normal | Role::PointsTo(_) => {}
+                Role::StructReturn => param.role = ParamRole::StructReturn,
+                Role::Nest => param.role = ParamRole::Nest,
+                Role::ByValue(pointee) => {
+                    let size = i32::try_from(types.size(pointee)?)
+                        .map_err(|_| Error::new("a `byval` argument is past the limit of 2 GiB"))?;
+                    param.role = ParamRole::ByValue(size as u32);
+                    param.align_log2 = align_log2.unwrap_or_else(|| required(pointee));
+                }
+            }
+            param.align_log2 = stack_align_log2.unwrap_or(param.align_log2);
+            list.push(param);
+            return Ok(());
+        }
+        let parts = types.flatten(self.ty)?;
+        let is_unit = parts.iter().all(|part| part.0 == parts[0].0);
+        for (index, &(ty, _)) in parts.iter().enumerate() {
+            let mut param = AbiParam::new(ty);
+            if is_unit {
+                param.unit_len = if index == 0 { parts.len() as u16 } else { 0 };
+                param.is_aggregate = true;
+                param.align_log2 = stack_align_log2.unwrap_or_else(|| required(self.ty));
+            }
+            list.push(param);
+        }
+        Ok(())
+    }
+}
+
+/// How a function is called, as its declaration or one call says.
+#[derive(Clone, Debug)]
+pub(crate) struct Prototype {
+    pub(crate) result: Param,
+    /// For a call, its variadic arguments too.
+    pub(crate) params: Vec<Param>,
+    /// If the function is variadic, how many parameters it declares.
+    pub(crate) fixed_params: Option<usize>,
+    pub(crate) conv: CallConv,
+    pub(crate) flags: CallFlags,
+}
+
+impl Default for Prototype {
+    fn default() -> Prototype {
+        Prototype {
+            result: Param { ty: Ty::Void, attributes: ParamAttributes::default() },
+            params: Vec::new(),
+            fixed_params: None,
+            conv: CallConv::C,
+            flags: CallFlags::empty(),
+        }
+    }
+}
+
+impl Prototype {
+    /// Adds what the callee's declaration says to what this call says.
+    pub(crate) fn inherit(&mut self, declared: &Prototype) {
+        self.flags |= declared.flags;
+        self.result.inherit(&declared.result);
+        for (param, declared) in self.params.iter_mut().zip(&declared.params) {
+            param.inherit(declared);
+        }
+    }
+
+    pub(crate) fn signature(&self, types: &Types) -> Result<Signature> {
+        let mut signature = Signature::default();
+        signature.conv = self.conv;
+        let (fixed, variadic) = self.params.split_at(self.fixed_params.unwrap_or(self.params.len()));
+        fixed.iter().try_for_each(|param| param.lower(types, &mut signature.params))?;
+        signature.fixed_params = self.fixed_params.map(|_| signature.params.len() as u32);
+        variadic.iter().try_for_each(|param| param.lower(types, &mut signature.params))?;
+        if self.result.ty != Ty::Void {
+            self.result.lower(types, &mut signature.returns)?;
+        }
+        Ok(signature)
+    }
+}
+
+/// The attributes of a function or of a call.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FunctionAttributes {
+    pub(crate) flags: CallFlags,
+    pub(crate) code: Attributes,
+    pub(crate) uses_soft_float: bool,
+    pub(crate) align_log2: u8,
+    /// One that asks for something in the function's code that defuse does not do.
+    pub(crate) unsupported: Option<String>,
+}
+
+impl FunctionAttributes {
+    /// Notes the attribute that is the keyword `name`.
+    pub(crate) fn apply_keyword(&mut self, name: &[u8]) {
+        match name {
+            b"noreturn" => self.flags |= CallFlags::NO_RETURN,
+            b"returns_twice" => self.flags |= CallFlags::RETURNS_TWICE,
+            b"cold" => self.flags |= CallFlags::COLD,
+            b"nounwind" => self.flags |= CallFlags::NO_UNWIND,
+            b"willreturn" => self.flags |= CallFlags::WILL_RETURN,
+            b"readnone" => self.flags |= CallFlags::NO_READ | CallFlags::NO_WRITE,
+            b"readonly" => self.flags |= CallFlags::NO_WRITE,
+            b"writeonly" => self.flags |= CallFlags::NO_READ,
+            b"argmemonly" => self.flags |= CallFlags::ARG_MEMORY_ONLY,
+            b"convergent" => self.flags |= CallFlags::CONVERGENT,
+            b"nobuiltin" => self.flags |= CallFlags::NO_BUILTIN,
+            b"optsize" => self.code.optimize_size = true,
+            b"minsize" => (self.code.optimize_size, self.code.minimize_size) = (true, true),
+            b"optnone" => self.code.optimize_none = true,
+            b"uwtable" => self.code.unwind_table = true,
+            b"naked"
+            | b"ssp"
+            | b"sspreq"
+            | b"sspstrong"
+            | b"safestack"
+            | b"shadowcallstack"
+            | b"alignstack"
+            | b"speculative_load_hardening" => self.unsupported = Some(name.escape_ascii().to_string()),
+            _ => {}
+        }
+    }
+
+    /// Notes the attribute `"key"="value"`.
+    pub(crate) fn apply_string(&mut self, key: &[u8], value: &[u8]) {
+        let text = || Some(String::from_utf8_lossy(value).into());
+        match (key, value) {
+            (b"target-cpu", [_, ..]) => self.code.cpu = text(),
+            (b"target-features", _) => self.code.features = text(),
+            (b"use-soft-float", b"true") => self.uses_soft_float = true,
+            (b"frame-pointer", b"all") => self.code.frame_pointer = true,
+            (b"frame-pointer", b"non-leaf" | b"non-leaf-no-reserve") => {
+                self.code.frame_pointer_if_calls = true
+            }
+            (b"disable-tail-calls", b"true") => self.code.no_tail_calls = true,
+            (b"no-jump-tables", b"true") => self.code.no_jump_tables = true,
+            (b"patchable-function-entry" | b"patchable-function-prefix", b"0")
+            | (b"zero-call-used-regs", b"skip") => {}
+            (
+                b"interrupt"
+                | b"split-stack"
+                | b"fentry-call"
+                | b"instrument-function-entry-inlined"
+                | b"instrument-function-exit-inlined"
+                | b"patchable-function-entry"
+                | b"patchable-function-prefix"
+                | b"zero-call-used-regs",
+                _,
+            ) => self.unsupported = Some(key.escape_ascii().to_string()),
+            _ => {}
+        }
+    }
+
+    /// Adds the attributes of `group`.
+    pub(crate) fn merge(&mut self, group: &FunctionAttributes) {
+        self.flags |= group.flags;
+        self.uses_soft_float |= group.uses_soft_float;
+        self.align_log2 = self.align_log2.max(group.align_log2);
+        self.unsupported = self.unsupported.take().or_else(|| group.unsupported.clone());
+        let (own, other) = (&mut self.code, &group.code);
+        own.cpu = other.cpu.clone().or(own.cpu.take());
+        own.features = other.features.clone().or(own.features.take());
+        own.optimize_size |= other.optimize_size;
+        own.minimize_size |= other.minimize_size;
+        own.optimize_none |= other.optimize_none;
+        own.frame_pointer |= other.frame_pointer;
+        own.frame_pointer_if_calls |= other.frame_pointer_if_calls;
+        own.no_tail_calls |= other.no_tail_calls;
+        own.no_jump_tables |= other.no_jump_tables;
+        own.unwind_table |= other.unwind_table;
+    }
+
+    /// What these attributes ask of the code of a function that has them.
+    pub(crate) fn for_definition(self) -> Result<Attributes> {
+        if let Some(name) = self.unsupported {
+            return Err(super::unsupported(format_args!("the function attribute `{name}`")));
+        }
+        let mut code = self.code;
+        code.no_return = self.flags.contains(CallFlags::NO_RETURN);
+        code.no_unwind = self.flags.contains(CallFlags::NO_UNWIND);
+        if self.uses_soft_float {
+            let others = code.features.iter().map(|features| &**features).filter(|list| !list.is_empty());
+            code.features = Some(others.chain(["+soft-float"]).collect::<Vec<_>>().join(",").into());
+        }
+        Ok(code)
+    }
+}

@@ -1,0 +1,9 @@
+//! The limits past which the reader refuses its input. MIR adds its own, such as
+//! [`Type::MAX_BITS`](defuse_mir::Type::MAX_BITS).
+
+/// How deep types and constants may nest.
+pub const MAX_NESTING: u32 = 128;
+/// The most scalars and vectors in an array or struct that is used as a value.
+pub const MAX_AGGREGATE_MEMBERS: u64 = 1024;
+/// How far into a variable anything but zeros may lie, in bytes.
+pub const MAX_INITIALIZED_BYTES: u64 = 1 << 30;

@@ -1,0 +1,163 @@
+//! Metadata. Nodes are only indexed; the few that bear on code are read when they are needed.
+
+use defuse_mir::{Result, TypeTag};
+
+use super::cursor::Cursor;
+use super::{Parser, Reader};
+use crate::ir::body::Weights;
+use crate::ir::tbaa::TypeTree;
+use crate::limits::MAX_NESTING;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Node {
+    position: u32,
+    /// What the node says as the `!tbaa` of an access.
+    pub(super) tag: TypeTag,
+}
+
+impl Node {
+    pub(super) fn at(position: usize) -> Node {
+        Node { position: position as u32, tag: TypeTag::ANY }
+    }
+}
+
+/// One operand of a tuple.
+#[derive(Clone, Copy, Debug)]
+enum Field<'a> {
+    Node(u32),
+    /// As it is written, escapes and all.
+    String(&'a [u8]),
+    Int(i64),
+}
+
+impl<'a> Cursor<'a> {
+    /// Skips a reference to a node, or one that is written out.
+    pub(super) fn skip_node(&mut self) -> Result<()> {
+        if self.numbered(b'!').is_some() {
+            return Ok(());
+        }
+        if self.peek() != b'!' {
+            return Err(self.expected("metadata"));
+        }
+        let open = if self.word_after_sigil().is_empty() { b'{' } else { b'(' };
+        if self.peek() == open { self.skip_item() } else { self.expect(open) }
+    }
+
+    pub(super) fn is_tuple_of_nodes(self) -> bool {
+        matches!(self.fields().next(), Some(Field::Node(_)))
+    }
+
+    /// The operands of the tuple that comes next, up to the first that is no [`Field`].
+    fn fields(mut self) -> impl Iterator<Item = Field<'a>> {
+        let mut has_more = self.eat(b'!') && self.eat(b'{');
+        std::iter::from_fn(move || {
+            let field = std::mem::take(&mut has_more).then(|| self.field())??;
+            has_more = self.eat(b',');
+            Some(field)
+        })
+    }
+
+    fn field(&mut self) -> Option<Field<'a>> {
+        if let Some(number) = self.numbered(b'!') {
+            Some(Field::Node(number))
+        } else if self.eat(b'!') {
+            (self.peek() == b'"').then(|| self.raw_string().ok().map(Field::String))?
+        } else {
+            (self.peek() == b'i').then(|| self.small_number(1))??;
+            self.keyword(|word| str::from_utf8(word).ok()?.parse().ok()).map(Field::Int)
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// The operands of the node `number`; none if it is undefined or no tuple.
+    fn fields(&self, number: u32) -> impl Iterator<Item = Field<'a>> + use<'a> {
+        let position = self.nodes.get(&number).map_or(self.text.len(), |node| node.position as usize);
+        Cursor::new(self.text, position).fields()
+    }
+
+    /// Gives a tag to each of the nodes `candidates` that has the form `!{!base, !access, i64 offset}`.
+    pub(super) fn read_type_tags(&mut self, candidates: &[u32]) {
+        let mut tree = TypeTree::default();
+        let mut by_type = defuse_mir::HashMap::default();
+        for &number in candidates {
+            let mut fields = self.fields(number).skip(1);
+            if let (Some(Field::Node(access)), Some(Field::Int(_))) = (fields.next(), fields.next()) {
+                let tag = *by_type.entry(access).or_insert_with(|| {
+                    self.type_path(access).map_or(TypeTag::ANY, |path| tree.tag(path.into_iter().rev()))
+                });
+                self.nodes.entry(number).and_modify(|node| node.tag = tag);
+            }
+        }
+        self.module.type_parents = tree.parents;
+    }
+
+    /// The names of the scalar type `number` and of its ancestors.
+    fn type_path(&self, mut number: u32) -> Option<Vec<&'a [u8]>> {
+        let mut path = Vec::new();
+        while path.len() < MAX_NESTING as usize {
+            let mut fields = self.fields(number);
+            let Field::String(name) = fields.next()? else { return None };
+            path.push(name);
+            match [fields.next(), fields.next(), fields.next()] {
+                [None, ..] => return Some(path),
+                [Some(Field::Node(parent)), None | Some(Field::Int(0)), None] => number = parent,
+                _ => return None,
+            }
+        }
+        None
+    }
+
+    /// Reads the flags that are numbers from the list at `position`.
+    pub(super) fn read_module_flags(&mut self, position: usize) -> Result<()> {
+        let mut parser = self.parser(position);
+        let mut flags = Vec::new();
+        parser.expect(b'!')?;
+        parser.expect(b'{')?;
+        let mut is_first = true;
+        while parser.has_item(std::mem::take(&mut is_first), b'}')? {
+            let node = parser.node()?;
+            let mut fields = Cursor::new(self.text, node.position as usize).fields().skip(1);
+            if let (Some(Field::String(name)), Some(Field::Int(number))) = (fields.next(), fields.next()) {
+                flags.push((String::from_utf8_lossy(name).into_owned(), number));
+            }
+        }
+        self.module.flags = flags;
+        Ok(())
+    }
+
+    /// The branch weights in the `!prof` node `node`.
+    pub(super) fn weights(&self, node: Node) -> Weights {
+        let mut fields = Cursor::new(self.text, node.position as usize).fields();
+        if !matches!(fields.next(), Some(Field::String(b"branch_weights"))) {
+            return Weights::new();
+        }
+        // Weights are unsigned, but are printed as signed 32-bit numbers.
+        let unsigned = |weight: i64| u64::try_from(weight).unwrap_or(u64::from(weight as u32));
+        fields
+            .filter_map(|field| if let Field::Int(weight) = field { Some(unsigned(weight)) } else { None })
+            .collect()
+    }
+}
+
+impl Parser<'_, '_> {
+    /// A reference to a node, or one that is written out.
+    #[inline]
+    pub(super) fn node(&mut self) -> Result<Node> {
+        let start = self.cursor;
+        match self.numbered(b'!') {
+            Some(number) => (self.reader.nodes.get(&number).copied())
+                .ok_or_else(|| start.error(format!("use of undefined metadata `!{number}`"))),
+            None => self.skip_node().map(|()| Node::at(start.position())),
+        }
+    }
+
+    /// Skips the attachments of a function, each a `!name` and a node.
+    pub(super) fn skip_attachments(&mut self) -> Result<()> {
+        while self.peek() == b'!' && !super::outline::is_at_entity(self) {
+            self.word_after_sigil();
+            self.node()?;
+        }
+        Ok(())
+    }
+}
