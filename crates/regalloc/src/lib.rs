@@ -11,6 +11,7 @@
 mod check;
 mod edits;
 mod fast;
+mod global;
 mod moves;
 mod pool;
 mod prepare;
@@ -25,7 +26,7 @@ use defuse_target::{Context, Pass};
 /// The optimising register allocator.
 pub const REGALLOC: Pass =
     Pass::required("regalloc", "assigns registers, with spills and copies where it is cold", |func, cx| {
-        allocate(func, cx, fast::run)
+        allocate(func, cx, global::run)
     });
 
 /// The register allocator for unoptimised code.
@@ -44,6 +45,5 @@ fn allocate(func: &mut Function, cx: &mut Context<'_>, allocator: Allocator) -> 
     prepare::lower_lone_params(func);
     let before = cx.options.verify.then(|| (func.clone(), cx.subtarget.registers(func)));
     allocator(func, cx)?;
-    func.phase = Phase::Allocated;
     before.map_or(Ok(()), |(before, registers)| check::check(cx.module, &before, func, &registers))
 }

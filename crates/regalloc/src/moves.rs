@@ -54,6 +54,15 @@ impl Site<'_> {
     }
 }
 
+/// Whether one instruction makes the move. A repeated definition writes only registers of its own class.
+fn is_one_step(pool: &Pool, to: Place, from: Place, class: RegClass) -> bool {
+    match (to, from) {
+        (Place::Reg(reg), Place::Remake(_)) => pool.allows(class, reg),
+        (Place::Reg(_), _) | (_, Place::Reg(_)) => true,
+        _ => false,
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Mover {
     pub moves: Vec<Move>,
@@ -82,7 +91,7 @@ impl Mover {
     pub fn flush(&mut self, site: &mut Site<'_>) {
         match self.moves[..] {
             [] => {}
-            [Move { to: to @ Place::Reg(_), from, .. }] => site.step(to, from),
+            [Move { to, from, class }] if is_one_step(site.pool, to, from, class) => site.step(to, from),
             _ => self.sequence(site),
         }
         self.moves.clear();
@@ -153,7 +162,7 @@ impl Mover {
     }
 
     fn transfer(&mut self, site: &mut Site<'_>, to: Place, from: Place, class: RegClass) {
-        if matches!(to, Place::Reg(_)) || matches!(from, Place::Reg(_)) {
+        if is_one_step(site.pool, to, from, class) {
             return site.step(to, from);
         }
         let free = self.free_reg(site, class, true);

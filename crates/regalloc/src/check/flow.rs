@@ -233,6 +233,10 @@ impl Flow<'_> {
             is_repeatable(before, def)
                 && before.head(def) == after.head(inst)
                 && before.uses(def) == after.uses(inst)
+                && before
+                    .class(value)
+                    .zip(after.defs(inst)[0].as_reg())
+                    .is_some_and(|(class, reg)| before.machine.class(class).regs.contains(&reg))
         })
     }
 }

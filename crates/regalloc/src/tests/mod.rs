@@ -8,7 +8,8 @@ use defuse_mir::text::dump_function;
 use defuse_mir::{Function, Inst, Op};
 use defuse_target::Pass;
 
-use self::generate::{Random, generate};
+pub(crate) use self::generate::Random;
+use self::generate::generate;
 use self::machine::{Bench, MACHINE, registers};
 use self::simulate::behaves_alike;
 use crate::{REGALLOC, REGALLOC_FAST};

@@ -101,6 +101,24 @@ impl Walker {
         }
     }
 
+    /// The values in registers.
+    pub fn residents(&self) -> impl Iterator<Item = (Value, Reg)> + '_ {
+        self.occupied.iter().filter_map(|unit| {
+            let value = self.holders[unit].expand()?;
+            let reg = self.values[value].reg?;
+            (self.pool.units(reg).start == unit).then_some((value, reg))
+        })
+    }
+
+    /// Moves `values` into the registers of their hints, as far as possible, before `before`.
+    pub fn follow_hints(&mut self, func: &mut Function, before: Inst, values: &[Value]) {
+        self.read = UnitSet::EMPTY;
+        self.fills.clear();
+        values.iter().for_each(|&value| self.displace(value));
+        self.rehouse_displaced(UnitSet::EMPTY);
+        self.emit_moves(func, before);
+    }
+
     /// Where `value` is taken from if it is in no register.
     #[inline]
     pub fn backing(&self, value: Value) -> Place {

@@ -69,7 +69,7 @@ impl Walker {
     /// Gives the operands with fixed registers those, and lists the other results. Says if there were any.
     fn take_fixed(&mut self, notes: &[Note]) -> bool {
         let mut any = false;
-        for index in 0..self.operands.len() {
+        for (index, note) in notes.iter().enumerate() {
             let operand = self.operands[index];
             let Some(value) = operand.as_value() else { continue };
             let info = &self.values[value];
@@ -82,7 +82,7 @@ impl Walker {
             match operand.as_reg().or_else(|| self.operands[tie?].as_reg()) {
                 Some(reg) if index < self.def_count => self.define(index, reg),
                 Some(reg) => {
-                    if info.reg.is_none() && notes[index].keep {
+                    if info.reg.is_none() && note.keep {
                         self.displaced.push(value);
                     }
                     self.fill(reg, value);
@@ -260,7 +260,7 @@ impl Walker {
     }
 
     /// Finds a register outside `lost` for each displaced value that should keep one, if there is any.
-    fn rehouse_displaced(&mut self, lost: UnitSet) {
+    pub(super) fn rehouse_displaced(&mut self, lost: UnitSet) {
         let mut at = 0;
         while let Some(&value) = self.displaced.get(at) {
             at += 1;

@@ -1,0 +1,242 @@
+//! Gives each piece a register that is free at all its points.
+//!
+//! The pieces with least choice go first: those that cross a call, then those that cross a block, then
+//! the rest in the order of the code. A piece takes the register that saves most moves; failing that, one
+//! that no later piece has its eye on, that needs no saving and that makes for short encodings. If none
+//! is free throughout, the piece is split.
+
+mod split;
+
+use std::ops::Range;
+
+use defuse_mir::{Function, Op, Reg, RegClass, UnitSet};
+use smallvec::SmallVec;
+
+use super::Facts;
+use super::layout::CLOBBER;
+use super::pieces::{Like, Piece, Pieces};
+use super::ranges::Ranges;
+use super::timeline::Timeline;
+use crate::pool::Pool;
+use crate::walker::Walker;
+
+/// What counts against a register: that another piece would like it, that it is the first or a further
+/// one to be saved, and that it lengthens one instruction.
+const COVETED: f32 = 1.0;
+const FIRST_SAVE: f32 = 2.5;
+const FURTHER_SAVE: f32 = 0.7;
+const COSTLY_MENTION: f32 = 0.25;
+
+/// Registers, each with the frequency of the moves that it saves.
+type Hints = SmallVec<[(Reg, f32); 4]>;
+
+#[derive(Default)]
+pub(super) struct Colourer {
+    pub split_pieces: u64,
+    pub pieces: Pieces,
+    board: Board,
+    order: Vec<(u64, u32)>,
+    splitter: split::Splitter,
+}
+
+/// Who has which register when.
+#[derive(Default)]
+struct Board {
+    taken: Timeline,
+    /// Where fixed operands make a register attractive to some piece.
+    coveted: Timeline,
+    /// One row: the points at which something is clobbered.
+    calls: Timeline,
+    unsaved: UnitSet,
+    saves_any: bool,
+}
+
+impl Colourer {
+    pub fn plan(&mut self, func: &Function, facts: Facts<'_>, ranges: &mut Ranges, walker: &mut Walker) {
+        let pool = &walker.pool;
+        self.split_pieces = 0;
+        self.pieces.build(func, facts, ranges, &walker.values);
+        self.splitter.reset();
+        self.mark_constraints(func, facts, ranges, pool);
+        self.order_pieces(pool);
+        for index in 0..self.order.len() {
+            let number = self.order[index].1;
+            let piece = &self.pieces.pieces[number as usize];
+            let (hints, segments) = (self.hints(ranges, pool, piece), self.pieces.segments(piece));
+            let Some(reg) = self.board.choose(pool, piece, segments, &hints) else {
+                log::trace!("no register is free for all of a piece of {}", self.pieces.members(piece)[0].0);
+                self.split_pieces += 1;
+                self.splitter.split(facts, ranges, pool, &self.pieces, number, &hints, &mut self.board);
+                continue;
+            };
+            self.board.take(pool, reg, segments);
+            for &(_, stretch) in self.pieces.members(piece) {
+                ranges.stretches[stretch as usize].reg = Some(reg);
+            }
+        }
+        walker.unsaved = self.board.unsaved;
+    }
+
+    fn mark_constraints(&mut self, func: &Function, facts: Facts<'_>, ranges: &Ranges, pool: &Pool) {
+        let (board, machine, end) = (&mut self.board, pool.machine, facts.layout.end());
+        let mut banks = UnitSet::EMPTY;
+        for units in self.pieces.pieces.iter().map(|piece| &machine.bank_of(piece.class).units) {
+            if !banks.contains(units.start) {
+                banks.insert(units.clone());
+            }
+        }
+        let units = banks.iter().last().map_or(0, |last| last + 1);
+        board.taken.reset(units, end);
+        board.coveted.reset(units, end);
+        board.calls.reset(1, end);
+        board.unsaved = pool.registers.callee_saved;
+        for &(point, inst) in &facts.layout.clobberers {
+            let (points, clobbers) =
+                (point + CLOBBER..point + CLOBBER + 1, *func.clobbers(inst).unwrap_or(&UnitSet::EMPTY));
+            (clobbers & banks).iter().for_each(|unit| board.taken.insert(unit..unit + 1, &points));
+            board.calls.insert(0..1, &points);
+            board.unsaved -= clobbers;
+        }
+        board.saves_any = board.unsaved != pool.registers.callee_saved;
+        for wish in &ranges.wishes {
+            for (index, operand) in func.operands(wish.inst).iter().enumerate() {
+                let Some((value, reg)) = operand.as_value().zip(operand.as_reg()) else { continue };
+                if !pool.meets(reg, &banks) {
+                    continue;
+                }
+                if index >= func.defs(wish.inst).len() {
+                    board.coveted.insert(pool.units(reg), &(wish.point..wish.point + 1));
+                } else if func.op(wish.inst) != Op::Entry {
+                    board.taken.insert(pool.units(reg), &(wish.point + CLOBBER..wish.point + CLOBBER + 1));
+                } else {
+                    // An argument that stays put needs no saved register before the function's first call.
+                    let stretches = ranges.stretches[ranges.of(value)].iter();
+                    for stretch in stretches
+                        .filter(|stretch| facts.layout.blocks[stretch.block as usize].is_on_quick_path)
+                    {
+                        if !stretch.held().is_empty() {
+                            board.coveted.insert(pool.units(reg), &stretch.held());
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    fn order_pieces(&mut self, pool: &Pool) {
+        self.order.clear();
+        for (number, piece) in (0..).zip(&self.pieces.pieces) {
+            let segments = self.pieces.segments(piece);
+            let crosses_call = self.board.calls.meets(0..1, segments);
+            let mut favourite: Option<(Reg, f32)> = None;
+            for preference in self.pieces.preferences(piece).filter(|_| !crosses_call) {
+                if let Like::Reg(reg) = preference.like
+                    && pool.allows(piece.class, reg)
+                    && favourite.is_none_or(|best| best.1 < preference.weight)
+                {
+                    favourite = Some((reg, preference.weight));
+                }
+            }
+            if let Some((reg, _)) = favourite {
+                segments.iter().for_each(|points| self.board.coveted.insert(pool.units(reg), points));
+            }
+            let is_wide = pool.machine.class(piece.class).units > 1;
+            let (rank, place) = match () {
+                () if crosses_call => (0, !piece.length),
+                () if piece.is_global => (1, !piece.length),
+                () if is_wide => (2, segments[0].start),
+                () => (3, segments[0].start),
+            };
+            self.order.push((rank << 32 | u64::from(place), number));
+        }
+        self.order.sort_unstable();
+    }
+
+    /// The registers that would save `piece` moves, the best first.
+    fn hints(&self, ranges: &Ranges, pool: &Pool, piece: &Piece) -> Hints {
+        const LOOKED_AHEAD: usize = 4;
+        let mut hints = Hints::new();
+        let mut add = |reg: Option<Reg>, offset: i16, weight: f32| {
+            let Some(reg) = reg.and_then(|reg| shifted(pool, piece.class, reg, offset)) else { return };
+            match hints.iter_mut().find(|hint| hint.0 == reg) {
+                Some(hint) => hint.1 += weight,
+                None => hints.push((reg, weight)),
+            }
+        };
+        for preference in self.pieces.preferences(piece) {
+            let (other, offset) = match preference.like {
+                Like::Reg(reg) => {
+                    add(Some(reg), 0, preference.weight);
+                    continue;
+                }
+                Like::Stretch(other, offset) => (other as usize, offset),
+            };
+            let reg = ranges.stretches[other].reg;
+            add(reg, offset, preference.weight);
+            // What an undecided partner is likely to get is worth a little too.
+            let partner = &self.pieces.pieces[self.pieces.piece_of[other] as usize];
+            for onward in self.pieces.preferences(partner).take(LOOKED_AHEAD).filter(|_| reg.is_none()) {
+                let weight = onward.weight.min(preference.weight) / 2.0;
+                match onward.like {
+                    Like::Reg(reg) => add(Some(reg), offset, weight),
+                    Like::Stretch(next, more) => {
+                        add(ranges.stretches[next as usize].reg, offset + more, weight)
+                    }
+                }
+            }
+        }
+        hints.sort_by(|a, b| b.1.total_cmp(&a.1));
+        hints
+    }
+}
+
+/// The allocatable register of `class` that starts `offset` units above `reg`.
+fn shifted(pool: &Pool, class: RegClass, reg: Reg, offset: i16) -> Option<Reg> {
+    if offset == 0 && pool.allows(class, reg) {
+        return Some(reg);
+    }
+    let unit = pool.units(reg).start.checked_add_signed(isize::from(offset))?;
+    pool.order(class).iter().copied().find(|&reg| pool.units(reg).start == unit)
+}
+
+impl Board {
+    #[inline]
+    fn is_free(&self, pool: &Pool, reg: Reg, segments: &[Range<u32>]) -> bool {
+        !self.taken.meets(pool.units(reg), segments)
+    }
+
+    fn choose(&self, pool: &Pool, piece: &Piece, segments: &[Range<u32>], hints: &Hints) -> Option<Reg> {
+        if let Some(hint) = hints.iter().find(|hint| self.is_free(pool, hint.0, segments)) {
+            return Some(hint.0);
+        }
+        let (mut best, mut lowest) = (None, f32::INFINITY);
+        for &reg in pool.order(piece.class) {
+            let mut penalty = 0.0;
+            if pool.meets(reg, &self.unsaved) {
+                penalty += if self.saves_any { FURTHER_SAVE } else { FIRST_SAVE };
+            }
+            if pool.meets(reg, &pool.registers.costly) {
+                penalty += (COSTLY_MENTION * piece.mentions as f32).min(FIRST_SAVE - COSTLY_MENTION);
+            }
+            if penalty >= lowest || !self.is_free(pool, reg, segments) {
+                continue;
+            }
+            if self.coveted.meets(pool.units(reg), segments) {
+                penalty += COVETED;
+            }
+            if penalty == 0.0 {
+                return Some(reg);
+            }
+            if penalty < lowest {
+                (best, lowest) = (Some(reg), penalty);
+            }
+        }
+        best
+    }
+
+    fn take(&mut self, pool: &Pool, reg: Reg, segments: &[Range<u32>]) {
+        segments.iter().for_each(|points| self.taken.insert(pool.units(reg), points));
+        self.saves_any |= pool.meets(reg, &self.unsaved);
+        self.unsaved.remove(pool.units(reg));
+    }
+}
