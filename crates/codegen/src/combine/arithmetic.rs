@@ -119,17 +119,27 @@ impl Combiner<'_, '_> {
         None
     }
 
-    /// Simplifies the operations on two words of which some are zero.
+    /// Takes apart the operations on two words in which nothing passes from the low word to the high.
     pub(super) fn pair(&mut self, inst: Inst) -> Option<Rewrite> {
-        let op = self.func.op(inst);
-        let zero_at = |index| self.func.as_bits(self.func.arg(inst, index)) == Some(0);
-        if matches!(op, Op::UMulPair | Op::SMulPair) {
-            let zero = self.func.arg(inst, (0..2).find(|&index| zero_at(index))?);
-            return self.replace_all(inst, &[zero, zero]);
+        let (op, a) = (self.func.op(inst), self.func.arg(inst, 0));
+        let (ty, b) = (self.func.ty(a), self.func.arg(inst, self.func.uses(inst).len() / 2));
+        if !super::is_small_int(ty) {
+            return None;
         }
-        let [a_low, a_high, b_low, b_high] = self.func.first_args(inst);
-        let low = if zero_at(2) { a_low } else { (op == Op::AddPair && zero_at(0)).then_some(b_low)? };
-        let high = self.binary(if op == Op::AddPair { Op::Add } else { Op::Sub }, a_high, b_high);
+        let [a_most, b_most] = [a, b].map(|word| u128::from(self.known(word).possible(ty)));
+        let (plain, stays_low) = match op {
+            Op::AddPair => (Op::Add, a_most + b_most <= ty.mask().into()),
+            Op::SubPair => (Op::Sub, b_most == 0),
+            _ => (Op::Mul, a_most * b_most <= (ty.mask() >> u32::from(op == Op::SMulPair)).into()),
+        };
+        if !stays_low {
+            return None;
+        }
+        let low = self.binary(plain, a, b);
+        let high = match plain {
+            Op::Mul => self.constant(ty, 0),
+            _ => self.binary(plain, self.func.arg(inst, 1), self.func.arg(inst, 3)),
+        };
         self.replace_all(inst, &[low, high])
     }
 }

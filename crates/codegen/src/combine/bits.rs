@@ -52,6 +52,9 @@ impl Combiner<'_, '_> {
                 return self.rewrite_imm(inst, Op::Rotr, x, down);
             }
         }
+        if let Some(loaded) = self.is_legal.then(|| self.merged_load(inst, true)).flatten() {
+            return Some(Rewrite::To(loaded));
+        }
         let (a_known, b_known) = (self.known(a), self.known(b));
         if b_known.possible(ty) & !a_known.ones == 0 {
             return Some(Rewrite::To(a));

@@ -111,7 +111,7 @@ impl Combiner<'_, '_> {
             SubPair | USubOverflow | SSubOverflow => Some(self.binary(Sub, a, b)),
             _ => Some(self.binary(Mul, a, b)),
         };
-        let Some(value) = replacement.or_else(|| (op == Or).then(|| self.merged_load(inst))?) else {
+        let Some(value) = replacement.or_else(|| (op == Or).then(|| self.merged_load(inst, false))?) else {
             return false;
         };
         self.func.replace_inst(inst, value);

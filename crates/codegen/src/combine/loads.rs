@@ -132,7 +132,8 @@ impl Combiner<'_, '_> {
     }
 
     /// One load, perhaps with its bytes swapped, for the neighbouring loads that `root` puts together.
-    pub(super) fn merged_load(&mut self, root: Inst) -> Option<Value> {
+    /// With `must_fill`, only if they fill its type, since `root` may be part of a larger tree.
+    pub(super) fn merged_load(&mut self, root: Inst, must_fill: bool) -> Option<Value> {
         let (parts, ty) = (self.parts_of(root)?, self.func.ty(self.func.result(root)));
         let neighbours = || parts.iter().zip(&parts[1..]);
         let is_adjacent =
@@ -148,7 +149,12 @@ impl Combiner<'_, '_> {
         mem.tag = TypeTag::ANY;
         mem.flags = parts.iter().fold(mem.flags, |flags, part| flags & part.mem.flags);
         let is_fit = shift + bits <= ty.bits() && self.legal.accesses(ty, mem.ty, mem.align());
-        if !is_adjacent || rises == falls || !is_fit || is_swapped && !pays_to_swap {
+        if must_fill && bits < ty.bits()
+            || !is_adjacent
+            || rises == falls
+            || !is_fit
+            || is_swapped && !pays_to_swap
+        {
             return None;
         }
         // The new load takes the place of `root`, so nothing may write memory from the first part on.

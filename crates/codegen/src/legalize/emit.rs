@@ -39,7 +39,10 @@ impl Legalizer<'_> {
         if let Some(value) = self.simplify(head, ty, args) {
             return value;
         }
-        if self.legal.selects(head.op, ty, from) {
+        // A condition that came from a register of zeros above it goes back to that register.
+        let is_at_hand =
+            head.op == Op::ZExt && from == Type::I1 && self.is_extended(args[0], Extension::Zero);
+        if !is_at_hand && self.legal.selects(head.op, ty, from) {
             return self.raw(head, ty, args);
         }
         match head.op {

@@ -145,6 +145,7 @@ impl Legalizer<'_> {
             }
             Return => self.result_address.is_none() && in_registers(),
             Alloca => ty(1) == self.pointer,
+            ZExt if ty(1) == Type::I1 && self.is_extended(func.arg(inst, 0), Extension::Zero) => false,
             Intrinsic | InlineAsm | Prefetch | StackSave | StackRestore | FrameAddress | ReturnAddress
             | ThreadLocal | VaStart | SetJump | LongJump | JumpTable | JumpIndirect => in_registers(),
             AtomicRmw | CmpXchg | MemCopy | MemMove | MemSet | VaArg | VaCopy | Switch => false,

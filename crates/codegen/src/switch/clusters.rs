@@ -68,16 +68,19 @@ pub(super) fn find(ranges: &[CaseRange], limits: &Limits) -> Vec<Cluster> {
     for (index, range) in ranges.iter().enumerate() {
         cases_before.push(cases_before[index] + range.high.abs_diff(range.low) + 1);
     }
+    let widest_dense =
+        |run: Range<usize>| (cases_before[run.end] - cases_before[run.start]) * 100 / limits.min_density;
     let is_dense = |run: Range<usize>| {
-        let cases = cases_before[run.end] - cases_before[run.start];
-        run.len() >= limits.min_table_ranges && span(&ranges[run]) < cases * 100 / limits.min_density
+        run.len() >= limits.min_table_ranges && span(&ranges[run.clone()]) < widest_dense(run)
     };
     // For each start, the fewest clusters that cover the rest, and where the first of them ends.
     let mut best = vec![(0, ranges.len()); ranges.len() + 1];
     if !ranges.is_empty() && !is_dense(0..ranges.len()) {
         for start in (0..ranges.len()).rev() {
             best[start] = (best[start + 1].0 + 1, start + 1);
-            for end in start + 2..=ranges.len().min(start + WINDOW) {
+            let last = ranges.len().min(start + WINDOW);
+            let widest = widest_dense(start..last);
+            for end in (start + 2..=last).take_while(|&end| span(&ranges[start..end]) < widest) {
                 if best[end].0 < best[start].0 && is_dense(start..end) {
                     best[start] = (best[end].0 + 1, end);
                 }

@@ -33,6 +33,18 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
     Ok(())
 }
 
+/// The largest unsigned number that the definition of `value` allows.
+fn largest_value(func: &Function, value: Value) -> u64 {
+    let all = func.ty(value).mask();
+    let bound = func.def_inst(value).and_then(|inst| match func.op(inst) {
+        Op::And => func.as_bits(func.arg(inst, 1)),
+        Op::LShr => all.checked_shr(func.as_bits(func.arg(inst, 1))?.try_into().ok()?),
+        Op::ZExt => Some(func.ty(func.arg(inst, 0)).mask()),
+        _ => None,
+    });
+    bound.unwrap_or(all)
+}
+
 /// A block to go to, with its arguments.
 type Destination = (Block, Vec<Value>);
 
@@ -73,11 +85,8 @@ fn lower(func: &mut Function, cx: &mut Context<'_>, switch: Inst) {
     let (narrow, original) = (func.ty(func.arg(switch, 0)), func.arg(switch, 0));
     let ty = legal.int_holding(narrow.bits()).unwrap_or(Type::I64);
     let value = func.before(switch).resize(original, ty, Op::ZExt);
-    let bounds = if ty == narrow {
-        (ty.sign_extend(1 << (ty.bits() - 1)), (ty.mask() >> 1) as i64)
-    } else {
-        (0, narrow.mask() as i64)
-    };
+    let (largest, signed_most) = (largest_value(func, original), (ty.mask() >> 1) as i64);
+    let bounds = if largest > signed_most as u64 { (!signed_most, signed_most) } else { (0, largest as i64) };
 
     let mut sharers = vec![0u32; arm_of.len()];
     sharers[0] = 1;
@@ -92,7 +101,7 @@ fn lower(func: &mut Function, cx: &mut Context<'_>, switch: Inst) {
             (ty.sign_extend(case.value), arm_of[case.successor as usize], share(case.successor as usize));
         if arm == 0 {
             default_weight += weight;
-        } else {
+        } else if case.value <= largest {
             ranges.push(CaseRange { low: key, high: key, arm, weight });
         }
     }

@@ -294,18 +294,24 @@ impl Generator {
                 signature.clone(),
             );
             let [entry, exit] = [(); 2].map(|()| callee.add_block());
+            let (mut last, pointer) = (entry, self.program.module.layout.pointer);
             let mut values: Vec<Value> =
                 signature.params.iter().map(|param| callee.add_param(entry, param.ty)).collect();
             if let Some(inner) = inner.replace(callee.symbol) {
-                let address = callee.constant(self.program.module.layout.pointer, Constant::Symbol(inner, 0));
-                let call = callee.at_end(entry).call(
+                let (flag, calling) =
+                    (callee.constant(pointer, Constant::Symbol(self.data, 128)), callee.add_block());
+                let flag = callee.at_end(last).load(flag, MemInfo::new(Type::I1, 1));
+                callee.at_end(last).branch(flag, (calling, &[]), (exit, &values[..signature.returns.len()]));
+                last = calling;
+                let address = callee.constant(pointer, Constant::Symbol(inner, 0));
+                let call = callee.at_end(last).call(
                     address,
                     &values,
                     CallInfo::new(signature.clone(), CallFlags::TAIL),
                 );
                 values = callee.results(call).collect();
             }
-            callee.at_end(entry).jump(exit, &values[..signature.returns.len()]);
+            callee.at_end(last).jump(exit, &values[..signature.returns.len()]);
             let results: Vec<Value> =
                 signature.returns.iter().map(|result| callee.add_param(exit, result.ty)).collect();
             callee.at_end(exit).ret(&results);

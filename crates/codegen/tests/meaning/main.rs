@@ -2,6 +2,7 @@
 //!
 //! `DEFUSE_SEEDS=100..200` picks the programs, for a longer campaign or to repeat a failure.
 
+mod exhaustive;
 mod generate;
 mod operations;
 mod tables;
@@ -81,11 +82,12 @@ fn check_pass(
     }
 }
 
-fn check(table: &Table, first_seed: u64) {
+/// Checks the programs from `first_seed` on, and returns the names of the transforms that fired.
+fn check(table: &Table, first_seed: u64) -> Vec<&'static str> {
     let range =
         std::env::var("DEFUSE_SEEDS").unwrap_or_else(|_| format!("{first_seed}..{}", first_seed + 60));
     let (start, end) = range.split_once("..").expect("the seeds are a range");
-    let mut workspace = Workspace::default();
+    let mut workspace = Workspace::counting();
     for seed in start.parse().unwrap()..end.parse().unwrap() {
         let mut program = generate::program(seed, table.layout);
         let expected = outcome(&program).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
@@ -102,11 +104,36 @@ fn check(table: &Table, first_seed: u64) {
             }
         }
     }
+    workspace.counters().map(|(name, _)| name).collect()
 }
 
 #[test]
 fn words_of_32_bits_with_pairs() {
-    check(&tables::with_pairs(&[]), 0);
+    let fired = [0, 600, 700].map(|first_seed| check(&tables::with_pairs(&[]), first_seed)).concat();
+    let transforms = [
+        "combine.constant-branches",
+        "combine.constant-divisions",
+        "combine.converting-loads",
+        "combine.known-extensions",
+        "combine.known-masks",
+        "combine.merged-loads",
+        "combine.merged-stores",
+        "combine.narrowed-loads",
+        "combine.offsets-moved",
+        "combine.parameters",
+        "combine.range-checks",
+        "combine.shared-divisions",
+        "combine.undemanded",
+        "lower-switches.bit-tests",
+        "lower-switches.tables",
+        "prepare-branches.forwarded",
+        "prepare-branches.merged",
+        "prepare-branches.returns",
+        "prepare-branches.split",
+        "prepare-branches.threaded",
+    ];
+    let idle: Vec<_> = transforms.iter().filter(|name| !fired.contains(name)).collect();
+    assert!(idle.is_empty(), "no program exercises {idle:?}");
 }
 
 #[test]
