@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use defuse_llvm::{Outline, TargetInfo};
-use defuse_mir::{Attributes, DataLayout, Program, text};
+use defuse_mir::{Attributes, DataLayout, Program, text, verify_module};
 use defuse_target::{Pass, Target};
 
 use crate::error::catch_panic;
@@ -34,6 +34,12 @@ impl<'t> Compiler<'t> {
     /// The first in input order. Its origin, if it has one, is a byte offset into `input`.
     pub fn compile(&mut self, input: &[u8]) -> Result<Vec<u8>, Error> {
         self.run(|compiler| {
+            if text::is_mir(input) {
+                let backend = compiler.backend(text::triple_of(input).as_deref())?;
+                let mut machine = |attributes: &Attributes| Ok(backend.subtarget(attributes)?.machine());
+                let program = text::parse_program(input, data_layout(&backend)?, &mut machine)?;
+                return Ok((checked_source(program, &backend)?, backend));
+            }
             let outline = Outline::scan(input)?;
             let backend = compiler.backend(outline.triple())?;
             let layout = backend.target.data_layout(&backend.options.triple);
@@ -135,5 +141,5 @@ fn checked_source<'a>(program: Program, backend: &Backend<'_>) -> defuse_mir::Re
             "the module's layout `{own}` does not fit the target's, `{machine}`"
         )));
     }
-    Ok(Source::from_program(program))
+    verify_module(&program).map(|()| Source::from_program(program))
 }

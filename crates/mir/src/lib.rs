@@ -45,7 +45,7 @@ pub use op::{Effects, Flags, FloatCond, IntCond, MathFn, Op};
 pub use operand::{Operand, OperandKind};
 pub use types::{FloatKind, Type};
 pub use units::UnitSet;
-pub use verify::{is_well_typed, verify};
+pub use verify::{is_well_typed, verify, verify_module};
 
 /// The hasher behind every map of defuse: quick, and not resistant to chosen keys.
 pub type BuildHasher = std::hash::BuildHasherDefault<hasher::Hasher>;

@@ -273,6 +273,11 @@ impl DataLayout {
     pub const fn new(pointer_bits: u32, big_endian: bool) -> DataLayout {
         DataLayout { pointer: Type::int(pointer_bits), big_endian }
     }
+
+    /// The largest variable or stack frame: one in which every offset is a positive address.
+    pub fn max_object_bytes(&self) -> u64 {
+        (1 << (self.pointer.bits().min(62) - 1)) - 1
+    }
 }
 
 /// Everything of an object file but its function bodies, which threads compile while sharing this.

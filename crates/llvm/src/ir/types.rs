@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use defuse_mir::{Error, HashMap, Result, Type};
+use defuse_mir::{DataLayout, Error, HashMap, Result, Type};
 use smallvec::SmallVec;
 
 use super::layout::{Alignment, Layout};
@@ -246,7 +246,7 @@ impl Types {
     /// Refuses `what`, of `bytes` bytes, if it takes half of the address space or more.
     pub(crate) fn check_object_size(&self, what: &str, bytes: u64) -> Result<()> {
         let bits = self.layout.pointer(0).0.bits();
-        let limit = (1 << (bits.min(62) - 1)) - 1;
+        let limit = DataLayout::new(bits, self.layout.big_endian).max_object_bytes();
         if bytes <= limit {
             return Ok(());
         }

@@ -3,10 +3,12 @@
 //! Generic MIR text is a stored format: every later release reads it. Text with a function in a
 //! later phase is a dump, which its header says, and only the release that wrote it need read it.
 
+mod parse;
 mod print;
 mod print_inst;
 mod spelling;
 
+pub use parse::{MachineFor, is_mir, parse_program, triple_of};
 pub use print::{dump_function, print_function, print_program};
 pub use print_inst::dump_inst;
 

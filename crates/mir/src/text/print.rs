@@ -40,7 +40,25 @@ pub fn print_program(program: &Program) -> String {
             None => symbol_without_body(out, module, data),
         }
     }
+    for symbol in imports(program) {
+        symbol_without_body(out, module, module.symbol(symbol));
+    }
     text
+}
+
+/// The symbols that passes have imported and that the functions still use, in the order of their first uses.
+fn imports(program: &Program) -> impl Iterator<Item = Symbol> {
+    let used = program.functions.iter().flat_map(|func| {
+        let inputs = func
+            .all_insts()
+            .flat_map(|inst| func.uses(inst))
+            .filter_map(|input| input.as_value().or(input.as_constant()));
+        let passed =
+            func.blocks().flat_map(|block| func.successors(block)).flat_map(|edge| func.edge_args(edge));
+        inputs.chain(passed.copied()).filter_map(|value| Some(func.as_symbol(value)?.0))
+    });
+    let (declared, mut seen) = (program.module.symbols().len(), HashSet::default());
+    used.filter(move |&symbol| symbol.index() >= declared && seen.insert(symbol))
 }
 
 /// The text of `func` as [`print_program`] has it.
@@ -113,16 +131,18 @@ pub(super) fn quoted_after(out: &mut String, before: &str, bytes: impl AsRef<[u8
     out.push('"');
 }
 
-fn symbol_name(out: &mut String, name: &[u8]) {
+/// Appends `sigil` and `name`, in quotes if it needs them.
+pub(super) fn name_after(out: &mut String, sigil: &str, name: impl AsRef<[u8]>) {
+    let name = name.as_ref();
     if !name.is_empty() && name.iter().copied().all(spelling::is_name_byte) {
-        put!(out, "@{}", name.escape_ascii());
+        put!(out, "{sigil}{}", name.escape_ascii());
     } else {
-        quoted_after(out, "@", name);
+        quoted_after(out, sigil, name);
     }
 }
 
 pub(super) fn address(out: &mut String, module: &Module, symbol: Symbol, offset: i64) {
-    symbol_name(out, &module.symbol(symbol).name);
+    name_after(out, "@", &module.symbol(symbol).name);
     signed_offset(out, offset);
 }
 
@@ -216,7 +236,7 @@ pub(super) fn signature(out: &mut String, signature: &Signature) {
 
 fn symbol_head(out: &mut String, module: &Module, data: &SymbolData, declared: Option<&Signature>) {
     put!(out, "{} ", data.kind.name());
-    symbol_name(out, &data.name);
+    name_after(out, "@", &data.name);
     if let Some(declared) = declared {
         signature(out, declared);
     }
@@ -315,7 +335,7 @@ fn frame(out: &mut String, func: &Function) {
     number_after(&mut facts, "locals", frame.local_bytes);
     facts.push_str(if frame.saved.is_empty() { "" } else { " saved" });
     for &reg in &frame.saved {
-        put!(&mut facts, " ${}", func.machine.reg(reg).name);
+        name_after(&mut facts, " $", func.machine.reg(reg).name);
     }
     if !facts.is_empty() {
         put!(out, "  frame{facts}\n");

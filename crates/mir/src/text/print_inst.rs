@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
-use super::print::{address, list, number_after, put, quoted_after, signature, signed_offset};
+use super::print::{address, list, name_after, number_after, put, quoted_after, signature, signed_offset};
 use super::spelling;
 use crate::{
     AsmRole, AtomicOp, Block, Constant, Edge, EdgeKind, FloatCond, Function, Head, InlineAsm, Inst, IntCond,
@@ -86,7 +86,7 @@ impl BodyPrinter<'_> {
             put!(out, " {ty}");
         }
         if let Some(class) = class {
-            put!(out, " %{}", machine.class(class).name);
+            name_after(out, " %", machine.class(class).name);
         }
     }
 
@@ -156,7 +156,7 @@ impl BodyPrinter<'_> {
 
     fn constraints(&self, out: &mut String, operand: Operand) {
         if let Some(reg) = operand.as_reg().filter(|_| operand.kind() != OperandKind::Reg) {
-            put!(out, " in ${}", self.func.machine.reg(reg).name);
+            name_after(out, " in $", self.func.machine.reg(reg).name);
         }
         if let Some(def) = operand.tied_to() {
             put!(out, " tied {def}");
@@ -182,7 +182,7 @@ impl BodyPrinter<'_> {
         } else if let Some(imm) = operand.as_imm() {
             put!(out, "{imm}");
         } else if let Some(reg) = operand.as_reg() {
-            put!(out, "${}", self.func.machine.reg(reg).name);
+            name_after(out, "$", self.func.machine.reg(reg).name);
         }
     }
 

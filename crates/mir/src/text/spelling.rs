@@ -67,7 +67,7 @@ pub(super) const ASM_ROLES: &[(&str, AsmRole)] = &[
 pub(super) struct Switch<T> {
     pub(super) word: &'static str,
     pub(super) get: fn(&T) -> bool,
-    #[allow(dead_code)]
+
     pub(super) set: fn(&mut T),
 }
 

@@ -1,8 +1,11 @@
 //! The verifier: checks a function against the rules of its phase, in linear time.
 
 mod machine;
+mod module;
 mod structure;
 mod types;
+
+pub use module::verify_module;
 
 use crate::{Block, Error, Function, Inst, Module, Phase, Result, text};
 
