@@ -1,14 +1,21 @@
 //! The passes that all back ends of the defuse code generator share.
 
+pub mod frame;
+pub mod select;
+
 mod branches;
 mod combine;
 mod fold;
 mod indirect;
+mod layout;
 mod legalize;
+mod probability;
 mod switch;
 
 pub use branches::PREPARE_BRANCHES;
 pub use combine::{COMBINE, COMBINE_LEGAL};
 pub use indirect::ISOLATE_INDIRECT;
+pub use layout::BLOCK_LAYOUT;
 pub use legalize::LEGALIZE;
+pub use probability::ESTIMATE_PROBABILITIES;
 pub use switch::LOWER_SWITCHES;

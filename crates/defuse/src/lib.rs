@@ -27,4 +27,7 @@ pub use report::Report;
 pub use settings::Settings;
 
 /// The built-in targets that this build has: one for each cargo feature.
-pub const TARGETS: &[&dyn target::Target] = &[];
+pub const TARGETS: &[&dyn target::Target] = &[
+    #[cfg(feature = "arm")]
+    &defuse_arm::Arm,
+];

@@ -56,6 +56,10 @@ pub struct Frame {
     pub has_frame_pointer: bool,
     /// Whether a call may return twice, so that no two objects may share stack space.
     pub calls_returns_twice: bool,
+    /// Whether variables share slots, so that type tags no longer tell accesses to the stack apart.
+    pub shares_slots: bool,
+    /// Whether the prologue may go elsewhere than at the entry.
+    pub may_shrink_wrap: bool,
     /// After frame layout, the registers that the prologue saves.
     pub saved: Vec<Reg>,
     /// After frame layout, the bytes that the prologue takes below the saved registers.

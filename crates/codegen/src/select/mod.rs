@@ -1,0 +1,321 @@
+//! The walk that every target's instruction selection shares.
+//!
+//! Needs: legal MIR with no unreachable blocks.
+//! Guarantees: machine SSA in which no constant is a register operand or an edge argument.
+//! Method: blocks in post-order and instructions last to first, so that every use is selected before
+//! its definition. A target folds a definition simply by using its inputs instead of its result; if
+//! that was the last use, the walk finds the definition dead and drops it.
+
+mod asm;
+mod survey;
+
+use std::ops::{Deref, DerefMut};
+use std::rc::Rc;
+
+use defuse_mir::analysis::{Cfg, Loops};
+use defuse_mir::entity::EntityRef;
+use defuse_mir::{
+    Block, Builder, CallFlags, Function, Head, Inst, Module, Op, Operand, OperandDesc, Origin, Phase,
+    Position, RegClass, Result, Type, Value,
+};
+use defuse_target::Context;
+use smallvec::SmallVec;
+
+/// The values that take the place of a generic instruction's results.
+pub type Results = SmallVec<[Value; 2]>;
+
+/// A target's instruction selection.
+pub trait Selector<'f> {
+    /// The shared state.
+    fn selection(&mut self) -> &mut Selection<'f>;
+
+    /// The register class of values of the legal type `ty`.
+    fn class_of(&self, ty: Type) -> RegClass;
+
+    /// The alignment that the stack pointer always has. Slots that need more get their address computed.
+    fn stack_align(&self) -> u64;
+
+    /// Defines `params`, the function's arguments, with an [`Op::Entry`] and any generic or machine
+    /// instructions after it, or replaces them. This comes before all other selection.
+    ///
+    /// # Errors
+    /// If the target does not support the signature.
+    fn lower_arguments(&mut self, params: &[Value]) -> Result<()>;
+
+    /// Emits instructions that put the constant `value` in a register, without writing flags.
+    ///
+    /// # Errors
+    /// If the target cannot make such an address.
+    fn materialize(&mut self, value: Value) -> Result<Value>;
+
+    /// Emits the instructions that do what `inst` does; the walk then removes it.
+    ///
+    /// # Errors
+    /// If the target has none for it.
+    fn select(&mut self, inst: Inst) -> Result<Results>;
+
+    /// The class that the inline assembly constraint `letter` gives a value of type `ty`.
+    fn asm_class(&self, _letter: char, _ty: Type) -> Option<RegClass> {
+        None
+    }
+
+    /// The register that inline assembly calls `name`.
+    fn asm_register(&mut self, name: &str) -> Option<defuse_mir::Reg> {
+        self.selection().func.machine.reg_named(name)
+    }
+
+    /// `value` in a register.
+    ///
+    /// # Errors
+    /// As [`Selector::materialize`].
+    #[inline]
+    fn in_register(&mut self, value: Value) -> Result<Value> {
+        let func = &self.selection().func;
+        if func.as_constant(value).is_none() {
+            return Ok(value);
+        }
+        if !func.is_undefined(value) {
+            return self.materialize(value);
+        }
+        let ty = func.ty(value);
+        let class = self.class_of(ty);
+        let undefined = self.selection().func.new_reg_value(class);
+        self.selection().emit(Op::Undef, &[undefined.into()], &[]);
+        Ok(undefined)
+    }
+}
+
+/// A function under selection, and a builder at the instruction that is being selected.
+pub struct Selection<'f> {
+    builder: Builder<'f>,
+    /// The function's module.
+    pub module: &'f Module,
+    /// Whether the function is to be optimised.
+    pub optimizes: bool,
+    cfg: Rc<Cfg>,
+    loops: Option<Rc<Loops>>,
+    /// For each value, how many of its uses are not the address of a load or store.
+    other_uses: Vec<u32>,
+}
+
+impl<'f> Deref for Selection<'f> {
+    type Target = Builder<'f>;
+
+    fn deref(&self) -> &Builder<'f> {
+        &self.builder
+    }
+}
+
+impl DerefMut for Selection<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.builder
+    }
+}
+
+impl<'f> Selection<'f> {
+    /// Starts on `func`.
+    pub fn new<'c: 'f>(func: &'f mut Function, context: &mut Context<'c>) -> Selection<'f> {
+        func.machine = context.subtarget.machine();
+        let optimizes = context.optimizes(func);
+        let (cfg, loops) = (context.analyses.cfg(func), optimizes.then(|| context.analyses.loops(func)));
+        let (start, origin) =
+            (func.position_at_start(func.entry()), context.module.symbol(func.symbol).origin);
+        Selection {
+            builder: Builder::new(func, start, origin),
+            module: context.module,
+            optimizes,
+            cfg,
+            loops,
+            other_uses: Vec::new(),
+        }
+    }
+
+    /// Emits a target's instruction with the results, ties and early clobbers that its row lists.
+    /// The inputs' classes are narrowed to what it needs.
+    #[inline]
+    pub fn machine_inst(&mut self, head: impl Into<Head>, inputs: &[Operand]) -> Inst {
+        build(&mut self.builder, head.into(), inputs)
+    }
+
+    /// Like [`Selection::machine_inst`], and returns the first result.
+    #[inline]
+    pub fn machine_value(&mut self, head: impl Into<Head>, inputs: &[Operand]) -> Value {
+        let inst = self.machine_inst(head, inputs);
+        self.func.result(inst)
+    }
+
+    /// The `op` that defines `value`, if this is its only use and lies in the same block: folding it
+    /// then removes it, and moves no work into a loop.
+    #[inline]
+    pub fn sole_use_of(&self, value: Value, op: Op) -> Option<Inst> {
+        self.func
+            .defined_by(value, op)
+            .filter(|&inst| self.func.use_count(value) == 1 && self.func.block_of(inst) == self.block())
+    }
+
+    /// Whether `inst` is in the loop of the instruction that is being selected. Folding one that is
+    /// not would keep its inputs alive all through the loop.
+    pub fn is_in_same_loop(&self, inst: Inst) -> bool {
+        let (there, here) = (self.func.block_of(inst), self.block());
+        there == here
+            || self.loops.as_ref().is_some_and(|loops| loops.innermost(there) == loops.innermost(here))
+    }
+
+    /// Whether `value` was used only as the address of plain loads and stores before selection.
+    #[inline]
+    pub fn is_only_an_address(&self, value: Value) -> bool {
+        self.other_uses.get(value.index()) == Some(&0)
+    }
+
+    /// The call just before the return `inst`, if it may be a tail call as far as shared code can
+    /// tell. A target that makes it one removes it.
+    pub fn tail_call_before(&self, inst: Inst) -> Option<Inst> {
+        let func = &*self.func;
+        let call = func.prev_inst(inst).filter(|&call| func.op(call) == Op::Call)?;
+        let flags = func.call_info(call)?.flags;
+        let is_allowed = flags.contains(CallFlags::TAIL)
+            && self.optimizes
+            && !func.attributes.no_tail_calls
+            && !func.frame.calls_returns_twice;
+        let returns_its_results = func.uses(inst).len()
+            <= func.defs(call).len().max(func.args(inst).filter(|&arg| func.is_undefined(arg)).count())
+            && func
+                .args(inst)
+                .zip(func.results(call).map(Some).chain(std::iter::repeat(None)))
+                .all(|(arg, result)| Some(arg) == result || func.is_undefined(arg));
+        (returns_its_results && (is_allowed || flags.contains(CallFlags::MUST_TAIL))).then_some(call)
+    }
+}
+
+/// Emits a target's instruction with fresh results, as [`Selection::machine_inst`] does.
+pub fn build(builder: &mut Builder<'_>, head: Head, inputs: &[Operand]) -> Inst {
+    let func = &mut *builder.func;
+    let desc = &func.machine.insts[usize::from(head.code)];
+    let mut operands = SmallVec::<[Operand; 8]>::new();
+    for &def in desc.defs {
+        operands.push(match def {
+            OperandDesc::Reg(class) => func.new_reg_value(class).into(),
+            OperandDesc::EarlyClobber(class) => Operand::value(func.new_reg_value(class)).early_clobber(),
+            _ => unreachable!("a result of `{}` is no register", desc.name),
+        });
+    }
+    operands.extend_from_slice(inputs);
+    for (input, &rule) in operands[desc.defs.len()..].iter_mut().zip(desc.uses) {
+        match (rule, input.as_value()) {
+            (OperandDesc::Tied(def), Some(_)) => *input = input.tied(def.into()),
+            (OperandDesc::Reg(class) | OperandDesc::Base(class), Some(value)) => {
+                narrow_class(func, value, class)
+            }
+            _ => {}
+        }
+    }
+    let (defs, uses) = operands.split_at(desc.defs.len());
+    builder.emit(head, defs, uses)
+}
+
+/// Restricts `value` to the registers that are also in `class`.
+#[inline]
+fn narrow_class(func: &mut Function, value: Value, class: RegClass) {
+    if func.class(value) != Some(class) {
+        let common = func.class(value).map_or(Some(class), |own| func.machine.common_subclass(own, class));
+        func.set_class(value, common.expect("a value's classes have registers in common"));
+    }
+}
+
+/// Selects the whole function.
+///
+/// # Errors
+/// Those of `selector`, at the place of the instruction.
+pub fn run<'f>(selector: &mut impl Selector<'f>) -> Result<()> {
+    let state = selector.selection();
+    let (entry, origin) = (state.func.entry(), state.origin);
+    let params = state.func.take_params(entry);
+    for index in 0..state.func.value_count() {
+        give_class(selector, Value::new(index));
+    }
+    let known = selector.selection().func.value_count();
+    selector.lower_arguments(&params).map_err(|error| error.or_at(origin))?;
+    let stack_align = selector.stack_align();
+    let state = selector.selection();
+    survey::align_slots(state.builder.func, stack_align);
+    state.other_uses = survey::run(state.builder.func, state.optimizes);
+    for index in known..state.func.value_count() {
+        give_class(selector, Value::new(index));
+    }
+
+    let cfg = selector.selection().cfg.clone();
+    for &block in cfg.order().iter().rev() {
+        select_block(selector, block)?;
+    }
+    selector.selection().func.phase = Phase::Selected;
+    Ok(())
+}
+
+fn give_class<'f>(selector: &mut impl Selector<'f>, value: Value) {
+    let func = &selector.selection().func;
+    if func.use_count(value) == 0 && func.def_block(value).is_none()
+        || func.class(value).is_some()
+        || func.as_constant(value).is_some()
+    {
+        return;
+    }
+    let ty = func.ty(value);
+    let class = selector.class_of(ty);
+    selector.selection().func.set_class(value, class);
+}
+
+fn select_block<'f>(selector: &mut impl Selector<'f>, block: Block) -> Result<()> {
+    let mut next = selector.selection().func.last_inst(block);
+    while let Some(inst) = next {
+        let state = selector.selection();
+        next = state.func.prev_inst(inst);
+        let op = state.func.op(inst);
+        if state.func.is_dead(inst) {
+            state.func.remove(inst);
+            continue;
+        }
+        let origin = state.func.origin(inst);
+        (state.position, state.origin) = (Position::Before(inst), origin);
+        if state.func.next_inst(inst).is_none() {
+            materialize_edge_arguments(selector, block, origin)?;
+        }
+        let results = match op {
+            Op::Jump | Op::Unreachable | Op::Entry | Op::Target => continue,
+            Op::InlineAsm => asm::select(selector, inst),
+            _ => selector.select(inst),
+        };
+        let results = results.map_err(|error| error.or_at(origin))?;
+        let func = &mut *selector.selection().builder.func;
+        let old: Results = func.results(inst).collect();
+        debug_assert_eq!(old.len(), results.len());
+        func.remove(inst);
+        for (old, new) in old.into_iter().zip(results).filter(|(old, new)| old != new) {
+            if let Some(class) = func.class(old).filter(|_| func.use_count(old) != 0) {
+                narrow_class(func, new, class);
+                func.replace_value(old, new);
+            }
+        }
+        // The target may have absorbed the instruction before, as a tail call does.
+        while let Some(removed) = next.filter(|&next| func.is_removed(next)) {
+            next = func.prev_inst(removed);
+        }
+    }
+    Ok(())
+}
+
+fn materialize_edge_arguments<'f>(
+    selector: &mut impl Selector<'f>,
+    block: Block,
+    origin: Origin,
+) -> Result<()> {
+    for edge in selector.selection().func.successors(block) {
+        for index in 0..selector.selection().func.edge_args(edge).len() {
+            let arg = selector.selection().func.edge_arg(edge, index);
+            let in_register = selector.in_register(arg).map_err(|error| error.or_at(origin))?;
+            if in_register != arg {
+                selector.selection().func.set_edge_arg(edge, index, in_register);
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! What selection notes about a function while it is still generic.
+
+use defuse_mir::entity::EntityRef;
+use defuse_mir::{
+    CallFlags, Constant, Flags, Function, HashMap, Head, Inst, MemFlags, MemObject, Op, SlotKind, Value,
+};
+
+use crate::frame::rewrite_slot_addresses;
+
+/// How many additions are followed from an address to its object.
+const MAX_ADDRESS_STEPS: usize = 4;
+
+/// Fills in the frame's facts and the objects of memory accesses, and drops the lifetime markers.
+/// Returns, for each value, how many of its uses are not the address of a plain load or store.
+pub(super) fn run(func: &mut Function, optimizes: bool) -> Vec<u32> {
+    let mut other_uses: Vec<u32> =
+        (0..func.value_count()).map(|index| func.use_count(Value::new(index))).collect();
+    let mut has_calls = false;
+    let mut next_block = Some(func.entry());
+    while let Some(block) = next_block {
+        next_block = func.next_block(block);
+        let mut next = func.first_inst(block);
+        while let Some(inst) = next {
+            next = func.next_inst(inst);
+            match func.op(inst) {
+                Op::Load | Op::LoadZExt | Op::LoadSExt | Op::Store => {
+                    other_uses[func.arg(inst, 0).index()] -= 1;
+                    if optimizes {
+                        note_object(func, inst);
+                    }
+                }
+                Op::LifetimeStart | Op::LifetimeEnd => func.remove(inst),
+                Op::Alloca | Op::StackRestore => func.frame.is_dynamic = true,
+                Op::FrameAddress => func.frame.has_frame_pointer = true,
+                Op::SetJump => (func.frame.calls_returns_twice, func.frame.has_frame_pointer) = (true, true),
+                Op::Call => {
+                    has_calls = true;
+                    let returns_twice = func
+                        .call_info(inst)
+                        .is_some_and(|call| call.flags.contains(CallFlags::RETURNS_TWICE));
+                    func.frame.calls_returns_twice |= returns_twice;
+                }
+                _ => {}
+            }
+        }
+    }
+    let asks_for_pointer =
+        func.attributes.frame_pointer || has_calls && func.attributes.frame_pointer_if_calls;
+    func.frame.has_frame_pointer |= asks_for_pointer || func.frame.is_dynamic;
+    other_uses
+}
+
+fn note_object(func: &mut Function, inst: Inst) {
+    let (mut address, mut is_exact) = (func.arg(inst, 0), true);
+    for _ in 0..MAX_ADDRESS_STEPS {
+        let Some(add) =
+            func.defined_by(address, Op::Add).filter(|&add| func.flags(add).contains(Flags::BASED))
+        else {
+            break;
+        };
+        (address, is_exact) = (func.arg(add, 0), false);
+    }
+    let (object, offset) = match func.as_constant(address) {
+        Some(&Constant::Slot(slot, offset)) => (MemObject::Slot(slot), offset),
+        Some(&Constant::Symbol(symbol, offset)) => (MemObject::Symbol(symbol), offset),
+        _ => return,
+    };
+    let Some(&(mut mem)) = func.mem_info(inst) else { return };
+    (mem.object, mem.offset) = (object, i32::try_from(offset).ok().filter(|_| is_exact));
+    if let (MemObject::Slot(slot), Some(offset @ 0..)) = (object, mem.offset) {
+        let data = func.frame.slots[slot];
+        mem.align_log2 = mem.align_log2.max(data.align_log2.min(offset.trailing_zeros() as u8));
+        if offset as u64 + u64::from(mem.ty.bytes()) <= data.size {
+            mem.flags |= MemFlags::DEREFERENCEABLE;
+        }
+    }
+    func.set_mem_info(inst, mem);
+}
+
+/// Gives each slot that needs more than `stack_align` room to spare, and rounds its address up within
+/// that. No frame then has to realign the stack pointer.
+pub(super) fn align_slots(func: &mut Function, stack_align: u64) {
+    let mut aligns = HashMap::default();
+    for (slot, data) in func.frame.slots.iter_mut() {
+        let align = 1u64 << data.align_log2;
+        if align > stack_align && data.kind == SlotKind::Local {
+            aligns.insert(slot, align as i64);
+            data.size = data.size.saturating_add(align - stack_align);
+            data.align_log2 = stack_align.trailing_zeros() as u8;
+        }
+    }
+    if aligns.is_empty() {
+        return;
+    }
+    rewrite_slot_addresses(func, |func, user, address| {
+        let (slot, offset) = func.as_slot(address)?;
+        let align = *aligns.get(&slot)?;
+        let last = func.constant(func.ty(address), Constant::Slot(slot, align - stack_align as i64));
+        let mut builder = func.before(user);
+        let start = builder.binary_imm(Head::new(Op::And), last, -align);
+        Some(builder.offset_address(start, offset))
+    });
+}

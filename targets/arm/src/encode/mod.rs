@@ -1,0 +1,294 @@
+//! Turns an allocated function into code.
+//!
+//! Needs: a laid-out frame, and flags that stay in their block.
+//! The walk opens IT blocks, picks 16-bit forms where the flags allow, and leaves out jumps to the
+//! next block. In Thumb-2 it fuses a comparison with zero into `cbz`, and in both instruction sets it
+//! drops a comparison whose answer the only predecessor has left in the flags.
+
+mod asm;
+mod branches;
+mod data;
+mod memory;
+mod plain;
+mod pseudo;
+#[cfg(test)]
+mod tests;
+mod unwind;
+
+use defuse_emit::{Assembler, FunctionCode, Label, symbol_name};
+use defuse_mir::entity::EntityRef;
+use defuse_mir::{Block, Effects, Flags, Function, Inst, Module, Op, OperandKind, Result};
+use defuse_target::{Context, FileType};
+
+use crate::features::Features;
+use crate::fields::Cond;
+use crate::insts::{Form, Opcode};
+use crate::regs::APSR;
+use asm::{Asm, Sink, SymbolRef, put_narrow};
+use branches::{Branch, OffsetTable, Variable};
+
+struct Encoder<'a> {
+    func: &'a Function,
+    module: &'a Module,
+    is_thumb: bool,
+    position_independent: bool,
+    code: Assembler<Variable>,
+    /// The conditional instructions that wait to share an IT block.
+    conditional: smallvec::SmallVec<[Asm; 4]>,
+    needs_word_alignment: bool,
+}
+
+pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_>) -> Result<FunctionCode> {
+    let (module, is_thumb) = (context.module, features.thumb);
+    let with_text = context.options.file_type == FileType::Assembly;
+    let mut encoder = Encoder {
+        func,
+        module,
+        is_thumb,
+        position_independent: context.options.position_independent,
+        code: Assembler::new(func.symbol, is_thumb, func.block_count(), with_text),
+        conditional: smallvec::SmallVec::new(),
+        needs_word_alignment: !is_thumb,
+    };
+    let companions = unwind::describe(func, features, module, &mut encoder.code.fixed);
+    let mut labels: Vec<_> = func.orphaned_labels().map(|symbol| (symbol, func.entry())).collect();
+    labels.iter().for_each(|label| encoder.code.fixed.label_line(symbol_name(module, label.0)));
+    context.with_scratch(|insts: &mut Vec<(Inst, bool)>, _| {
+        for block in func.blocks() {
+            let is_fallen_into = |edge| Some(func.edge_source(edge)) == func.prev_block(block);
+            let is_target = func
+                .predecessors(block)
+                .any(|edge| !is_fallen_into(edge) || func.successors(func.edge_source(edge)).len() > 1);
+            if is_target || func.block_label(block).is_some() || encoder.follows_table(block) {
+                encoder.code.bind(label_of(block));
+            }
+            if let Some(symbol) = func.block_label(block) {
+                encoder.code.fixed.label_line(symbol_name(module, symbol));
+                labels.push((symbol, block));
+            }
+            encoder.block(block, insts);
+        }
+    });
+    if encoder.code.fixed.bytes.is_empty() && func.successors(func.entry()).len() == 0 {
+        // No two functions may share an address.
+        encoder.put(Asm::new(Opcode::Udf, &[]));
+    }
+
+    let (mut chunk, addresses) =
+        encoder.code.finish(module).map_err(|error| error.or_at(module.symbol(func.symbol).origin))?;
+    chunk.line(format_args!(".fnend"));
+    let mut code = FunctionCode::new(func.symbol, chunk, 1 + u8::from(encoder.needs_word_alignment));
+    code.address_tag = is_thumb.into();
+    code.labels = labels.into_iter().map(|(symbol, block)| (symbol, addresses.of(label_of(block)))).collect();
+    code.companions = companions;
+    if with_text {
+        code.preamble =
+            features.directives() + if is_thumb { "\t.thumb\n\t.thumb_func\n" } else { "\t.arm\n" };
+    }
+    Ok(code)
+}
+
+fn label_of(block: Block) -> Label {
+    Label(block.index() as u32)
+}
+
+fn is_flags(operand: &defuse_mir::Operand) -> bool {
+    operand.as_reg() == Some(APSR)
+}
+
+impl Encoder<'_> {
+    fn follows_table(&self, block: Block) -> bool {
+        self.func
+            .prev_block(block)
+            .is_some_and(|prev| self.func.jump_table(self.func.terminator(prev)).is_some())
+    }
+
+    /// `insts` is room for each instruction and whether the flags are dead after it, last first.
+    fn block(&mut self, block: Block, insts: &mut Vec<(Inst, bool)>) {
+        let func = self.func;
+        insts.clear();
+        let mut are_dead = true;
+        for inst in func.insts_rev(block) {
+            insts.push((inst, are_dead));
+            are_dead |= func.defs(inst).iter().any(is_flags);
+            are_dead &= !func.uses(inst).iter().any(is_flags);
+        }
+        let zero_test = self.fusible_zero_test(block);
+        let skipped = [zero_test, self.repeated_compare(block)];
+        for &(inst, flags_are_dead) in
+            insts[1..].iter().rev().filter(|entry| !skipped.contains(&Some(entry.0)))
+        {
+            self.inst(inst, flags_are_dead);
+        }
+        self.terminator(block, zero_test);
+    }
+
+    /// The comparison that the conditional branch at the end of `block` comes straight after.
+    fn final_compare(&self, block: Block) -> Option<Inst> {
+        let func = self.func;
+        let branch =
+            Some(func.terminator(block)).filter(|&inst| Opcode::of(func, inst) == Some(Opcode::Bcc))?;
+        func.prev_inst(branch).filter(|&inst| {
+            let is_test = Opcode::of(func, inst)
+                .is_some_and(|opcode| matches!(opcode.row(), Form::Data(alu, _) if alu.is_test()));
+            is_test && !func.flags(inst).contains(Flags::PREDICATED)
+        })
+    }
+
+    /// The comparison at the start of `block`, if its only predecessor ends with the same one.
+    fn repeated_compare(&self, block: Block) -> Option<Inst> {
+        let func = self.func;
+        let earlier = self.final_compare(func.edge_source(func.single_predecessor(block)?))?;
+        func.first_inst(block).filter(|&inst| {
+            inst != earlier
+                && func.head(inst) == func.head(earlier)
+                && func.operands(inst) == func.operands(earlier)
+        })
+    }
+
+    /// The `cmp` with zero that the branch at the end of `block` can take over.
+    fn fusible_zero_test(&self, block: Block) -> Option<Inst> {
+        let func = self.func;
+        self.final_compare(block).filter(|&compare| {
+            let uses = func.uses(compare);
+            self.is_thumb
+                && Opcode::of(func, compare) == Some(Opcode::CmpImm)
+                && uses[1].as_imm() == Some(0)
+                && uses[0].as_reg().is_some_and(|reg| reg.0 < 8)
+                && matches!(Cond::of(func.uses(func.terminator(block))[0]), Cond::Eq | Cond::Ne)
+                && func.successor_blocks(block).all(|next| self.repeated_compare(next).is_none())
+        })
+    }
+
+    fn terminator(&mut self, block: Block, zero_test: Option<Inst>) {
+        let func = self.func;
+        let inst = func.terminator(block);
+        let target = |index: usize| func.edge_target(func.successor(block, index));
+        let next = func.next_block(block);
+        let last = match (func.op(inst), Opcode::of(func, inst)) {
+            (Op::Jump, _) => Some(target(0)),
+            (_, Some(Opcode::Bcc)) => {
+                let (mut cond, mut taken, mut other) = (Cond::of(func.uses(inst)[0]), target(0), target(1));
+                let is_unlikely = func.probability(func.successor(block, 0)) < 0.5;
+                if Some(taken) == next || Some(other) != next && is_unlikely {
+                    (cond, taken, other) = (cond.inverted(), other, taken);
+                }
+                let branch = Branch::new(self.is_thumb, cond, label_of(taken));
+                self.variable(match zero_test {
+                    Some(compare) => {
+                        Variable::IfZero { reg: self.lower(compare, false).field(1), branch, is_fused: true }
+                    }
+                    None => Variable::Branch(branch),
+                });
+                Some(other)
+            }
+            (_, Some(Opcode::JumpTable)) => {
+                let table = func.jump_table(inst).expect("a table jump has a table");
+                let entries = table.iter().map(|&successor| label_of(target(successor as usize))).collect();
+                let index = self.lower(inst, false).field(0);
+                self.variable(if self.is_thumb {
+                    Variable::OffsetTable(Box::new(OffsetTable::new(index, entries)))
+                } else {
+                    Variable::WordTable { index, entries, has_branches: self.position_independent }
+                });
+                None
+            }
+            _ => {
+                self.inst(inst, true);
+                None
+            }
+        };
+        self.close_it_block();
+        match last {
+            Some(last) if Some(last) == next => return,
+            Some(last) => {
+                self.variable(Variable::Branch(Branch::new(self.is_thumb, Cond::Always, label_of(last))))
+            }
+            None => {}
+        }
+        self.code.barrier();
+    }
+
+    fn inst(&mut self, inst: Inst, flags_are_dead: bool) {
+        let Some(opcode) = Opcode::of(self.func, inst) else {
+            let op = self.func.op(inst);
+            return assert!(
+                matches!(op, Op::Entry | Op::Undef | Op::InlineAsm | Op::Unreachable),
+                "`{}` cannot be encoded",
+                op.name()
+            );
+        };
+        if self.conditional.is_empty() {
+            self.code.allow_island();
+        }
+        let asm = self.lower(inst, flags_are_dead);
+        if *opcode.row() == Form::Pseudo { self.expand(inst, asm) } else { self.put(asm) }
+    }
+
+    /// The target's instruction `inst` with its operands as numbers.
+    fn lower(&self, inst: Inst, flags_are_dead: bool) -> Asm {
+        let func = self.func;
+        let opcode = Opcode::ALL[usize::from(func.code(inst))];
+        let (desc, defs, uses) = (opcode.desc(), func.defs(inst), func.uses(inst));
+        let mut asm = Asm::new(opcode, &[]);
+        let listed = defs[..desc.defs.len()].iter().chain(&uses[..desc.uses.len()]);
+        for (number, operand) in asm.operands.iter_mut().zip(listed) {
+            *number = match operand.kind() {
+                OperandKind::Const => match operand.as_constant().and_then(|value| func.as_symbol(value)) {
+                    Some((symbol, offset)) => {
+                        asm.symbol = Some(SymbolRef { symbol, is_relative: false });
+                        offset as i32
+                    }
+                    None => 0,
+                },
+                OperandKind::Imm => operand.as_imm().unwrap_or_default(),
+                _ => operand.as_reg().expect("every value has a register").0.into(),
+            };
+        }
+        asm.sets_flags = defs.len() > desc.defs.len() && is_flags(&defs[desc.defs.len()]);
+        asm.flags_are_dead = flags_are_dead;
+        if func.flags(inst).contains(Flags::PREDICATED) {
+            asm.cond = Cond::of(uses[uses.len() - defs.len() - 2]);
+        }
+        asm
+    }
+
+    fn put(&mut self, asm: Asm) {
+        if !self.is_thumb || asm.cond == Cond::Always {
+            self.close_it_block();
+            return self.sink().put(&asm);
+        }
+        if self.conditional.first().is_some_and(|first| first.cond as u8 >> 1 != asm.cond as u8 >> 1) {
+            self.close_it_block();
+        }
+        self.conditional.push(asm);
+        // Whatever writes `pc` must come last.
+        if self.conditional.len() == 4
+            || asm.opcode.desc().effects.intersects(Effects::CALL | Effects::TERMINATOR)
+        {
+            self.close_it_block();
+        }
+    }
+
+    fn close_it_block(&mut self) {
+        let Some(&Asm { cond, .. }) = self.conditional.first() else { return };
+        let block = std::mem::take(&mut self.conditional);
+        let bits = block[1..].iter().fold(0, |mask, asm| mask << 1 | asm.cond as u32 & 1);
+        put_narrow(&mut self.code.fixed, 0xbf00 | (cond as u32) << 4 | (bits << 1 | 1) << (4 - block.len()));
+        let letters = std::fmt::from_fn(|out| {
+            block.iter().try_for_each(|asm| out.write_str(if asm.cond == cond { "t" } else { "e" }))
+        });
+        self.code.fixed.line(format_args!("i{letters}\t{}", cond.suffix()));
+        block.iter().for_each(|asm| self.sink().put(asm));
+    }
+
+    fn variable(&mut self, code: Variable) {
+        self.close_it_block();
+        self.code.allow_island();
+        self.code.variable(code);
+    }
+
+    fn sink(&mut self) -> Sink<'_> {
+        Sink { out: &mut self.code.fixed, module: self.module, is_thumb: self.is_thumb }
+    }
+}
