@@ -216,9 +216,10 @@ impl<'j, 'a> Worker<'j, 'a> {
         }
         let name = || module.symbol(func.symbol).display_name().to_string();
         let name = (settings.verify || log::log_enabled!(log::Level::Debug)).then(name);
-        let mut after = |step: &'static str, func: &Function, clock: &mut Clock| {
+        let is_shown = |step: &str| settings.print_after.iter().any(|wanted| wanted == step || wanted == ALL);
+        let after = |step: &'static str, func: &Function, clock: &mut Clock, dumps: &mut String| {
             log::debug!("finished {step} of @{}", name.as_deref().unwrap_or_default());
-            if settings.print_after.iter().any(|wanted| wanted == step || wanted == ALL) {
+            if is_shown(step) {
                 let _ = writeln!(dumps, "; after {step}\n{}", text::dump_function(module, func));
             }
             let checked = if settings.verify { clock.time(VERIFY, || verify(module, func)) } else { Ok(()) };
@@ -228,12 +229,19 @@ impl<'j, 'a> Worker<'j, 'a> {
                 cause: error.to_string(),
             })
         };
-        after(READ, func, clock)?;
+        after(READ, func, clock, dumps)?;
         let subtarget = backend.subtarget(&func.attributes)?;
         let mut context = Context::new(module, &backend.options, &*subtarget, &mut self.workspace);
         for pass in plan.passes_for(func) {
+            if let Some(describe) = pass.describe {
+                if is_shown(pass.name) || !settings.run_passes.is_empty() {
+                    let (body, findings) = (text::dump_function(module, func), describe(func, &mut context));
+                    let _ = writeln!(dumps, "; after {}\n{body}{findings}", pass.name);
+                }
+                continue;
+            }
             clock.time(pass.name, || (pass.run)(func, &mut context).map(|()| func.flush_replacements()))?;
-            after(pass.name, func, clock)?;
+            after(pass.name, func, clock, dumps)?;
         }
         if settings.writes_mir() {
             return Ok(None);

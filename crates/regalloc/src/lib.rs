@@ -8,6 +8,7 @@
 //! Both allocators drive one walker, which meets the constraints of an instruction whatever state it
 //! finds the registers in. They differ in how much they plan ahead.
 
+mod analyses;
 mod check;
 mod edits;
 mod fast;
@@ -22,6 +23,8 @@ mod walker;
 
 use defuse_mir::{Function, Phase, Result};
 use defuse_target::{Context, Pass};
+
+pub use analyses::{LIVE_INTERVALS, LIVE_VARIABLES};
 
 /// The optimising register allocator.
 pub const REGALLOC: Pass =

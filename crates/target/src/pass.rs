@@ -20,6 +20,8 @@ pub struct Pass {
     pub is_required: bool,
     /// Runs it on one function.
     pub run: fn(&mut Function, &mut Context<'_>) -> Result<()>,
+    /// For an analysis, what it finds in a function, as comment lines. Only a user's request calls this.
+    pub describe: Option<fn(&Function, &mut Context<'_>) -> String>,
 }
 
 impl Pass {
@@ -29,7 +31,7 @@ impl Pass {
         summary: &'static str,
         run: fn(&mut Function, &mut Context<'_>) -> Result<()>,
     ) -> Pass {
-        Pass { name, summary, is_required: true, run }
+        Pass { name, summary, is_required: true, run, describe: None }
     }
 
     /// A pass that only improves the code.
@@ -38,7 +40,16 @@ impl Pass {
         summary: &'static str,
         run: fn(&mut Function, &mut Context<'_>) -> Result<()>,
     ) -> Pass {
-        Pass { name, summary, is_required: false, run }
+        Pass { name, summary, is_required: false, run, describe: None }
+    }
+
+    /// A place in a pipeline at which users can see an analysis. It changes nothing and costs nothing.
+    pub const fn analysis(
+        name: &'static str,
+        summary: &'static str,
+        describe: fn(&Function, &mut Context<'_>) -> String,
+    ) -> Pass {
+        Pass { name, summary, is_required: false, run: |_, _| Ok(()), describe: Some(describe) }
     }
 }
 

@@ -61,6 +61,12 @@ impl DomTree {
         self.nodes[block.index()].parent.expand()
     }
 
+    /// An ancestor of the reachable `block`: its parent, or the far ancestor of its parent's far ancestor.
+    #[inline]
+    pub(crate) fn far_ancestor(&self, block: Block) -> Block {
+        self.nodes[block.index()].jump.unwrap()
+    }
+
     /// The number of blocks that strictly dominate `block`.
     #[inline]
     pub fn depth(&self, block: Block) -> u32 {

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 
 use crate::analysis::Cfg;
-use crate::{Block, Effects, Function, Inst, OperandKind, UnitSet};
+use crate::{Block, Effects, Function, Inst, UnitSet};
 
 /// The register units that are live at the ends of each block of an allocated function.
 ///
@@ -64,18 +64,51 @@ impl LiveUnits {
         self.live_out[block.index()]
     }
 
+    /// The units that are live everywhere.
+    #[inline]
+    pub fn reserved(&self) -> UnitSet {
+        self.reserved
+    }
+
+    /// The units whose contents `inst` is the last to read, given those that are `live` after it.
+    pub fn killed(&self, func: &Function, inst: Inst, live: &UnitSet) -> UnitSet {
+        let mut units = UnitSet::EMPTY;
+        add_read(func, inst, &mut units);
+        units - (*live - written_units(func, inst)) - self.reserved
+    }
+
+    /// The units of the results of `inst` that nothing reads, given those that are `live` after it.
+    pub fn dead(&self, func: &Function, inst: Inst, live: &UnitSet) -> UnitSet {
+        let regs = func.defs(inst).iter().filter_map(|def| def.as_reg());
+        regs.fold(UnitSet::EMPTY, |units, reg| units.with(func.machine.units(reg))) - *live - self.reserved
+    }
+
     /// Turns `live`, the units that are live after `inst`, into those before it.
     #[inline]
     pub fn step_back(&self, func: &Function, inst: Inst, live: &mut UnitSet) {
         remove_written(func, inst, live);
-        for input in func.uses(inst).iter().filter(|input| input.kind() == OperandKind::Reg) {
-            input.as_reg().inspect(|&reg| live.insert(func.machine.units(reg)));
-        }
+        add_read(func, inst, live);
         *live |= self.reserved;
         if func.next_inst(inst).is_none() && func.effects(inst).contains(Effects::RETURN) {
             *live |= self.read_by_returns;
         }
     }
+}
+
+/// The units that `inst` defines or clobbers.
+pub(super) fn written_units(func: &Function, inst: Inst) -> UnitSet {
+    let regs = func.defs(inst).iter().filter_map(|def| def.as_reg());
+    regs.fold(func.clobbers(inst).copied().unwrap_or_default(), |units, reg| {
+        units.with(func.machine.units(reg))
+    })
+}
+
+#[inline]
+fn add_read(func: &Function, inst: Inst, units: &mut UnitSet) {
+    func.uses(inst)
+        .iter()
+        .filter_map(|input| input.as_reg())
+        .for_each(|reg| units.insert(func.machine.units(reg)));
 }
 
 #[inline]

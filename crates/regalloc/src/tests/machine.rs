@@ -58,6 +58,7 @@ pub static MACHINE: Machine = Machine::new(
         inst("call", Effects::CALL, false),
         inst("branch", Effects::TERMINATOR, false),
         inst("return", Effects::TERMINATOR.union(Effects::RETURN), false),
+        inst("load", Effects::READS, false),
     ],
 );
 
@@ -66,6 +67,7 @@ pub const CONSTANT: Head = Head::new(Op::Target).with_code(1);
 pub const CALL: Head = Head::new(Op::Target).with_code(2);
 pub const BRANCH: Head = Head::new(Op::Target).with_code(3);
 pub const RETURN: Head = Head::new(Op::Target).with_code(4);
+pub const LOAD: Head = Head::new(Op::Target).with_code(5);
 
 pub const ALLOCATABLE: UnitSet = UnitSet::EMPTY.with(0..6).with(8..20);
 pub const CALLER_SAVED: UnitSet = UnitSet::EMPTY.with(0..3).with(8..12).with(16..21);
@@ -108,7 +110,11 @@ impl Bench {
     pub fn new() -> Bench {
         let mut module = Module::new(DataLayout::new(32, false));
         module.declare(SymbolData::new("f", SymbolKind::Function)).unwrap();
-        Bench { module, workspace: Workspace::default() }
+        Bench { module, workspace: Workspace::counting() }
+    }
+
+    pub fn counter(&self, name: &str) -> u64 {
+        self.workspace.counters().find(|counter| counter.0 == name).map_or(0, |counter| counter.1)
     }
 
     /// A selected function with no blocks.

@@ -1,5 +1,6 @@
 //! Both allocators on random functions, and the checker on faulty allocations of them.
 
+mod cases;
 mod generate;
 mod machine;
 mod simulate;
