@@ -2,8 +2,8 @@
 
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{
-    Constant, Definition, Error, Flags, Function, HashMap, Inst, MemInfo, Op, ParamRole, Phase, Program,
-    Result, Symbol, Type, Value,
+    AbiParam, Constant, Definition, Error, Flags, Function, HashMap, Inst, MemInfo, Op, ParamRole, Phase,
+    Program, Result, Symbol, Type, Value,
 };
 use num_bigint::BigUint;
 
@@ -90,7 +90,7 @@ impl<'p> Interpreter<'p> {
         let name = self.program.module.symbol(function).display_name();
         let func = *self.bodies.get(&function).ok_or_else(|| Error::new(format!("`@{name}` has no body")))?;
         self.frames.clear();
-        self.enter(func, args.to_vec())?;
+        self.enter(func, args.to_vec(), &args.iter().map(|arg| AbiParam::new(arg.ty)).collect::<Vec<_>>())?;
         loop {
             let Frame { func, inst, .. } = *self.frame();
             if let Some(results) = self.step(func, inst).map_err(|error| error.or_at(func.origin(inst)))? {
@@ -179,7 +179,8 @@ impl<'p> Interpreter<'p> {
         self.write(func.results(inst), results)
     }
 
-    fn enter(&mut self, func: &'p Function, mut args: Vec<Datum>) -> Result<()> {
+    /// Starts a call with `args`, which are `passed` as the caller's signature says.
+    fn enter(&mut self, func: &'p Function, mut args: Vec<Datum>, passed: &[AbiParam]) -> Result<()> {
         if self.frames.len() == MAX_DEPTH || func.phase > Phase::Legal {
             return Err(Error::new("the interpreter cannot run machine code, or calls nested so deeply"));
         }
@@ -203,22 +204,37 @@ impl<'p> Interpreter<'p> {
             }
         }
         if func.signature.fixed_params.is_some() {
-            let variadic = args.split_off(func.signature.params.len().min(args.len()));
-            let room = variadic.iter().map(|arg| u64::from(arg.ty.bytes()) + 32).sum();
-            let mut next = self.allocate_local(room, 4)?;
-            self.frame().varargs = next;
-            for arg in variadic {
-                let address = self.vararg_address(&mut next, arg.ty);
-                self.memory.store(address, &arg, 1)?;
-            }
+            let fixed = func.signature.params.len();
+            let variadic = args.split_off(fixed.min(args.len()));
+            self.frame().varargs = self.store_varargs(&variadic, passed.get(fixed..).unwrap_or_default())?;
         }
         self.write(func.params(func.entry()).iter().copied(), args)
     }
 
+    /// Lays out variadic arguments as on a stack, and returns the address of the first.
+    fn store_varargs(&mut self, args: &[Datum], params: &[AbiParam]) -> Result<u64> {
+        let size = |param: &AbiParam| {
+            if let ParamRole::ByValue(size) = param.role { size } else { param.ty.bytes() }
+        };
+        let start = self.allocate_local(params.iter().map(|param| u64::from(size(param)) + 32).sum(), 4)?;
+        let mut next = start;
+        for (arg, param) in args.iter().zip(params) {
+            let align = if param.unit_len == 0 { 1 } else { 1 << param.align_log2 };
+            let address = self.vararg_address(&mut next, size(param).into(), align);
+            if let ParamRole::ByValue(size) = param.role {
+                let bytes = self.memory.bytes(arg.number()?, size.into(), 1, false)?.to_vec();
+                self.memory.bytes(address, size.into(), 1, true)?.copy_from_slice(&bytes);
+            } else {
+                self.memory.store(address, arg, 1)?;
+            }
+        }
+        Ok(start)
+    }
+
     /// The place of a variadic argument, in address-sized slots from `next` on, which moves past it.
-    fn vararg_address(&self, next: &mut u64, ty: Type) -> u64 {
-        let (slot, size) = (u64::from(self.memory.layout.pointer.bytes()), u64::from(ty.bytes()));
-        let start = next.next_multiple_of(size.next_power_of_two().min(2 * slot));
+    fn vararg_address(&self, next: &mut u64, size: u64, align: u64) -> u64 {
+        let slot = u64::from(self.memory.layout.pointer.bytes());
+        let start = next.next_multiple_of(align.min(2 * slot));
         *next = start + size.next_multiple_of(slot);
         if self.memory.layout.big_endian { *next - size } else { start }
     }
@@ -256,16 +272,12 @@ impl<'p> Interpreter<'p> {
                     .symbols
                     .get(&args[0].number()?)
                     .ok_or_else(|| Error::new("the callee is no function"))?;
+                let signature = &func.call_info(inst).expect("it is a call").signature;
                 if let Some(&body) = self.bodies.get(&callee) {
-                    return self.enter(body, args[1..].to_vec()).map(|()| None);
+                    return self.enter(body, args[1..].to_vec(), &signature.params).map(|()| None);
                 }
                 let name = self.program.module.symbol(callee).display_name().to_string();
-                host::call(
-                    &mut self.memory,
-                    &name,
-                    &func.call_info(inst).expect("it is a call").signature,
-                    &args[1..],
-                )?
+                host::call(&mut self.memory, &name, signature, &args[1..])?
             }
             Op::Alloca => vec![address(self.allocate_local(args[0].number()?, head.code as u8)?)],
             Op::StackSave => vec![address(self.frame().objects.len() as u64)],
@@ -289,7 +301,8 @@ impl<'p> Interpreter<'p> {
             }
             Op::VaArg => {
                 let mut next = self.memory.load(args[0].number()?, &list_mem)?.number()?;
-                let place = self.vararg_address(&mut next, types[0]);
+                let size = u64::from(types[0].bytes());
+                let place = self.vararg_address(&mut next, size, size.next_power_of_two());
                 self.memory.store(args[0].number()?, &address(next), 1)?;
                 vec![self.memory.load(place, &MemInfo::new(types[0], 1))?]
             }

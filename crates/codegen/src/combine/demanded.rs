@@ -32,7 +32,7 @@ impl Combiner<'_, '_> {
             let mut done = self.func.terminator(block);
             self.pass_demand_on(done);
             while let Some(inst) = self.func.prev_inst(done) {
-                if self.func.is_dead(inst) {
+                if self.is_unused(inst) {
                     self.func.remove(inst);
                     self.cx.count("combine.dead-instructions");
                 } else if !self.drop_unread_work(inst) {

@@ -108,7 +108,8 @@ impl Combiner<'_, '_> {
         } else {
             let work = self.legal.int_holding(ty.bits()).unwrap_or(Type::I64);
             let divides = self.legal.allows(if is_signed { Op::SDiv } else { Op::UDiv }, work);
-            if self.func.attributes.minimize_size || divides && !self.has_high_product(work) {
+            let is_long = self.func.attributes.optimize_size && !self.legal.has_register(work);
+            if self.func.attributes.minimize_size || is_long || divides && !self.has_high_product(work) {
                 return None;
             }
             let extend = if is_signed { Op::SExt } else { Op::ZExt };

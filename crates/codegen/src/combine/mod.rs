@@ -122,7 +122,7 @@ impl Combiner<'_, '_> {
             if self.func.is_removed(inst) {
                 continue;
             }
-            if self.func.is_dead(inst) {
+            if self.is_unused(inst) {
                 self.remove(inst);
             } else {
                 self.combine(inst);
@@ -246,6 +246,13 @@ impl Combiner<'_, '_> {
     fn shifted(&self, value: Value, op: Op) -> Option<(Value, u32)> {
         let (source, amount) = self.with_constant(value, op)?;
         (amount < self.func.ty(value).bits().into()).then_some((source, amount as u32))
+    }
+
+    /// Whether `inst` is dead code, with a quick answer for most instructions.
+    #[inline]
+    fn is_unused(&self, inst: Inst) -> bool {
+        let first = self.func.defs(inst).first().and_then(|result| result.as_value());
+        first.is_some_and(|result| self.func.use_count(result) == 0) && self.func.is_dead(inst)
     }
 
     #[inline]

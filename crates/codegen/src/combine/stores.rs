@@ -122,7 +122,10 @@ impl Combiner<'_, '_> {
     /// One store for two, with the instruction of the one at the lower address.
     fn merged(&self, a: &Pending, b: &Pending) -> Option<Pending> {
         let (first, second) = if a.offset < b.offset { (a, b) } else { (b, a) };
-        if a.base != b.base || a.mem.ty != b.mem.ty || first.end() != second.offset {
+        if a.base != b.base
+            || (a.mem.ty, a.mem.space) != (b.mem.ty, b.mem.space)
+            || first.end() != second.offset
+        {
             return None;
         }
         let bits = a.mem.ty.bits();

@@ -149,11 +149,11 @@ impl Legalizer<'_> {
 
     /// The container of `value` as it is, and what is known of it. A constant gets `preferred`.
     pub(super) fn container_of(&mut self, value: Value, preferred: Extension) -> (Value, Upper) {
-        match self.func.as_signed(value) {
-            Some(0..) => (self.widened(value, preferred), Upper::BOTH),
-            Some(_) => (self.widened(value, preferred), preferred.into()),
-            None => (self.widened(value, Extension::None), self.forms.get(value).upper),
+        if self.func.as_constant(value).is_none() {
+            return (self.widened(value, Extension::None), self.forms.get(value).upper);
         }
+        let has_clear_sign = self.func.as_signed(value).is_some_and(|number| number >= 0);
+        (self.widened(value, preferred), if has_clear_sign { Upper::BOTH } else { preferred.into() })
     }
 
     /// The container of the integer `value`, with its upper bits as `extension` says.
