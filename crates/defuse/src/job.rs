@@ -210,7 +210,7 @@ impl<'j, 'a> Worker<'j, 'a> {
                 && settings.stop_after.as_deref() != Some(READ)
             {
                 let message =
-                    format!("a {} function is a dump: name the passes to run on it", func.phase.name());
+                    format!("this function is already {}: name the passes to run on it", func.phase.name());
                 return Err(defuse_mir::Error::new(message).into());
             }
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level,  Renderer, Snippet};
 use defuse_target::Pass;
 
 use crate::Report;
@@ -10,23 +10,15 @@ use crate::Report;
 /// The most bytes of a line that are shown on each side of an error.
 const CONTEXT_BYTES: usize = 64;
 
-fn title(message: &str) -> Group<'_> {
-    Group::with_title(Level::ERROR.primary_title(message))
-}
-
-fn finish(group: Group<'_>) -> String {
-    Renderer::plain().term_width(4 * CONTEXT_BYTES).render(&[group]) + "\n"
-}
-
 /// An error that has no place in the input.
 pub(super) fn plain_error(message: &str) -> String {
-    finish(title(message))
+    format!("error: {}\n", printable(message.as_bytes()))
 }
 
 /// An error about `input`, which is called `name`; with the line at `offset`, if that is known.
 pub(super) fn input_error(message: &str, name: &str, input: &[u8], offset: Option<usize>) -> String {
     let Some((before, after)) = offset.and_then(|offset| input.split_at_checked(offset)) else {
-        return finish(title(message).element(Origin::path(name)));
+        return format!("{name}: {}", plain_error(message));
     };
     let is_line_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
     let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
@@ -41,7 +33,8 @@ pub(super) fn input_error(message: &str, name: &str, input: &[u8], offset: Optio
     let snippet = Snippet::source(&source)
         .line_start(line)
         .annotation(AnnotationKind::Primary.span(head.len()..head.len()));
-    finish(title(message).element(Origin::path(name).line(line).char_column(column)).element(snippet))
+    let shown = Renderer::plain().term_width(4 * CONTEXT_BYTES).render(&[Group::with_level(Level::ERROR).element(snippet)]);
+    format!("{name}:{line}:{column}: {}{shown}\n", plain_error(message))
 }
 
 fn printable(bytes: &[u8]) -> String {

@@ -1,0 +1,62 @@
+//! Runs each `.ll` and `.mir` file under `tests/filetests` through the command, and compares what that
+//! prints with the insta snapshot beside the file.
+//!
+//! - Each line `; RUN: FLAGS` is one run, with `--verify` added and the file on standard input.
+//! - Lines `; ---` divide a file into inputs that are run one by one, as suits a list of errors.
+//! - Output that is MIR must read back to the same text.
+//!
+//! `INSTA_UPDATE=always cargo test -p defuse --test filetests` writes the snapshots.
+
+mod support;
+
+use std::fmt::Write;
+use std::path::Path;
+
+use libtest_mimic::{Arguments, Trial};
+
+fn main() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/filetests");
+    let paths =
+        walkdir::WalkDir::new(&root).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let trials =
+        paths.filter(|path| path.extension().is_some_and(|it| it == "ll" || it == "mir")).map(|path| {
+            Trial::test(path.strip_prefix(&root).unwrap().display().to_string(), move || {
+                check(&path);
+                Ok(())
+            })
+        });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
+}
+
+fn check(path: &Path) {
+    let text = std::fs::read_to_string(path).unwrap();
+    let runs: Vec<&str> =
+        text.lines().filter_map(|line| line.strip_prefix("; RUN:")).map(str::trim).collect();
+    assert!(!runs.is_empty(), "the file has no `; RUN:` line");
+    let mut transcript = String::new();
+    for flags in runs {
+        writeln!(transcript, "$ defuse {flags}").unwrap();
+        for input in text.split("; ---\n") {
+            let run = support::run(flags.split_whitespace().chain(["--verify"]), input.as_bytes());
+            if defuse::mir::text::is_mir(&run.stdout) {
+                let again = support::run(["--stop-after=read"], &run.stdout);
+                assert_eq!(again.stderr, "", "the output does not read back");
+                assert_eq!(str::from_utf8(&again.stdout), str::from_utf8(&run.stdout));
+            }
+            write!(transcript, "{}{}", run.stderr, String::from_utf8_lossy(&run.stdout)).unwrap();
+            if run.code > 1 {
+                writeln!(transcript, "exit code {}", run.code).unwrap();
+            }
+            assert_eq!(
+                run.code != 0,
+                run.stderr.contains("error: "),
+                "the exit code says whether there was an error"
+            );
+        }
+    }
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(path.parent().unwrap());
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    settings.bind(|| insta::assert_snapshot!(path.file_name().unwrap().to_str().unwrap(), transcript));
+}
