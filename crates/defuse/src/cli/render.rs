@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use annotate_snippets::{AnnotationKind, Group, Level,  Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use defuse_target::Pass;
 
 use crate::Report;
@@ -33,7 +33,9 @@ pub(super) fn input_error(message: &str, name: &str, input: &[u8], offset: Optio
     let snippet = Snippet::source(&source)
         .line_start(line)
         .annotation(AnnotationKind::Primary.span(head.len()..head.len()));
-    let shown = Renderer::plain().term_width(4 * CONTEXT_BYTES).render(&[Group::with_level(Level::ERROR).element(snippet)]);
+    let shown = Renderer::plain()
+        .term_width(4 * CONTEXT_BYTES)
+        .render(&[Group::with_level(Level::ERROR).element(snippet)]);
     format!("{name}:{line}:{column}: {}{shown}\n", plain_error(message))
 }
 

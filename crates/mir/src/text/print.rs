@@ -41,7 +41,7 @@ pub fn print_program(program: &Program) -> String {
         }
     }
     for symbol in imports(program) {
-out.push_str(if std::mem::take(&mut needs_gap) { "\n" } else { "" });
+        out.push_str(if std::mem::take(&mut needs_gap) { "\n" } else { "" });
         symbol_without_body(out, module, module.symbol(symbol));
     }
     text

@@ -287,7 +287,9 @@ impl ModuleParser<'_, '_> {
             func.attributes.features = Some(lexer.utf8_string()?.into());
         } else if let Some(phase) = lexer.word(Phase::from_name) {
             if phase != Phase::Generic && !self.is_dump {
-                return Err(start.error(format!("a function that is {} needs `dump` in the header", phase.name())));
+                return Err(
+                    start.error(format!("a function that is {} needs `dump` in the header", phase.name()))
+                );
             }
             func.phase = phase;
         } else {
