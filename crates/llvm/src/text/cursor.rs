@@ -119,6 +119,10 @@ impl<'a> Cursor<'a> {
     fn skip_blanks_and_comments(&mut self) {
         let mut position = self.position;
         loop {
+            // A label's comment is indented by some fifty spaces.
+            while self.text.get(position..position + 8) == Some(b"        ") {
+                position += 8;
+            }
             while is(self.byte_at(position), BLANK) {
                 position += 1;
             }
@@ -243,7 +247,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The number after `sigil`, as in `!7` and `#0`, if that comes next.
-    #[inline]
+    #[inline(always)]
     pub(super) fn numbered(&mut self, sigil: u8) -> Option<u32> {
         let mut ahead = *self;
         let number = u32::try_from((self.peek() == sigil).then(|| ahead.small_number(1))??).ok()?;

@@ -130,11 +130,15 @@ impl<'a> BodyParser<'a, '_> {
 
     #[inline]
     fn statement(&mut self, origin: Origin) -> Result<()> {
-        let name = match self.peek() {
+        let start = self.cursor;
+        let named = match self.peek() {
             b'%' => {
-                let name = self.name(b'%')?;
+                let local = match self.numbered(b'%') {
+                    Some(number) => self.numbered_definition(number, origin)?,
+                    None => self.local_operand()?,
+                };
                 self.expect(b'=')?;
-                Some(name)
+                Some(local)
             }
             b'#' if self.peek_second() == b'd' => {
                 self.word_after_sigil();
@@ -143,16 +147,16 @@ impl<'a> BodyParser<'a, '_> {
             _ => None,
         };
         let val = self.instruction()?;
-        match (val.ty, name) {
+        match (val.ty, named) {
             (Ty::Void, None) => Ok(()),
-            (Ty::Void, Some(name)) => {
-                Err(Error::new(format!("this instruction has no result to call `%{name}`")))
+            (Ty::Void, Some(_)) => {
+                Err(Error::new(format!("this instruction has no result to call `{}`", start.token())))
             }
-            (_, name) => self.define(name, val, origin),
+            (_, Some(local)) => self.body.define_local(local, val),
+            (_, None) => self.define(None, val, origin),
         }
     }
 
-    #[inline]
     fn define(&mut self, name: Option<Name<'a>>, val: Val, origin: Origin) -> Result<()> {
         let local = self.new_definition(name, origin)?;
         self.body.define_local(local, val)
@@ -161,27 +165,37 @@ impl<'a> BodyParser<'a, '_> {
     /// The local that is being defined as `name`, or as the next number.
     #[inline]
     fn new_definition(&mut self, name: Option<Name<'a>>, origin: Origin) -> Result<Local> {
-        let next = self.names.next_number;
-        let name = name.unwrap_or(Name::Number(next));
-        if let Name::Number(number) = name {
-            if number < next {
-                return Err(Error::new(format!(
-                    "`%{number}` is defined twice or out of order: the next number is {next}"
-                )));
-            }
-            self.names.next_number = number.saturating_add(1);
+        match name.unwrap_or(Name::Number(self.names.next_number)) {
+            Name::Number(number) => self.numbered_definition(number, origin),
+            name => Ok(self.local(name, origin)),
         }
-        Ok(self.local(name, origin))
     }
 
     #[inline]
+    fn numbered_definition(&mut self, number: u32, origin: Origin) -> Result<Local> {
+        let next = std::mem::replace(&mut self.names.next_number, number.saturating_add(1));
+        if number < next {
+            return Err(Error::new(format!(
+                "`%{number}` is defined twice or out of order: the next number is {next}"
+            )));
+        }
+        Ok(self.numbered_local(number, origin))
+    }
+
+    #[inline(always)]
+    fn numbered_local(&mut self, number: u32, origin: Origin) -> Local {
+        match self.names.numbered.get_mut(number as usize) {
+            Some(entry) => *entry.get_or_insert_with(|| self.body.new_local(origin)),
+            None => self.local(Name::Number(number), origin),
+        }
+    }
+
     fn local(&mut self, name: Name<'a>, origin: Origin) -> Local {
         let (names, body) = (&mut *self.names, &mut self.body);
         match name {
             Name::Number(number) if (number as usize) < names.dense_limit => {
-                if number as usize >= names.numbered.len() {
-                    names.numbered.resize(number as usize + 64, None);
-                }
+                let length = (number as usize + 64).clamp(names.numbered.len(), names.dense_limit);
+                names.numbered.resize(length, None);
                 *names.numbered[number as usize].get_or_insert_with(|| body.new_local(origin))
             }
             Name::Number(number) => *names.sparse.entry(number).or_insert_with(|| body.new_local(origin)),
@@ -190,11 +204,13 @@ impl<'a> BodyParser<'a, '_> {
     }
 
     /// The `%name` that comes next.
-    #[inline]
+    #[inline(always)]
     pub(super) fn local_operand(&mut self) -> Result<Local> {
         let origin = self.origin();
-        let name = self.name(b'%')?;
-        Ok(self.local(name, origin))
+        match self.numbered(b'%') {
+            Some(number) => Ok(self.numbered_local(number, origin)),
+            None => self.name(b'%').map(|name| self.local(name, origin)),
+        }
     }
 
     pub(super) fn block_name(&mut self) -> Result<Block> {

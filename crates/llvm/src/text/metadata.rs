@@ -1,6 +1,6 @@
 //! Metadata. Nodes are only indexed; the few that bear on code are read when they are needed.
 
-use defuse_mir::{Result, TypeTag};
+use defuse_mir::{HashMap, Result, TypeTag};
 
 use super::cursor::Cursor;
 use super::{Parser, Reader};
@@ -18,6 +18,37 @@ pub(super) struct Node {
 impl Node {
     pub(super) fn at(position: usize) -> Node {
         Node { position: position as u32, tag: TypeTag::ANY }
+    }
+}
+
+/// The nodes by number. Numbers are nearly always dense, but need not be.
+#[derive(Debug, Default)]
+pub(super) struct Nodes {
+    dense: Vec<Option<Node>>,
+    sparse: HashMap<u32, Node>,
+}
+
+impl Nodes {
+    /// Adds a node, and says whether its number was free.
+    pub(super) fn add(&mut self, number: u32, node: Node) -> bool {
+        let is_free = self.get(number).is_none();
+        self.set(number, node);
+        is_free
+    }
+
+    fn set(&mut self, number: u32, node: Node) {
+        // The table stays smaller than the text that has been read.
+        if number > node.position / 16 {
+            self.sparse.insert(number, node);
+        } else {
+            self.dense.resize(self.dense.len().max(number as usize + 1), None);
+            self.dense[number as usize] = Some(node);
+        }
+    }
+
+    #[inline]
+    fn get(&self, number: u32) -> Option<Node> {
+        self.dense.get(number as usize).copied().flatten().or_else(|| self.sparse.get(&number).copied())
     }
 }
 
@@ -72,21 +103,21 @@ impl<'a> Cursor<'a> {
 impl<'a> Reader<'a> {
     /// The operands of the node `number`; none if it is undefined or no tuple.
     fn fields(&self, number: u32) -> impl Iterator<Item = Field<'a>> + use<'a> {
-        let position = self.nodes.get(&number).map_or(self.text.len(), |node| node.position as usize);
+        let position = self.nodes.get(number).map_or(self.text.len(), |node| node.position as usize);
         Cursor::new(self.text, position).fields()
     }
 
     /// Gives a tag to each of the nodes `candidates` that has the form `!{!base, !access, i64 offset}`.
     pub(super) fn read_type_tags(&mut self, candidates: &[u32]) {
         let mut tree = TypeTree::default();
-        let mut by_type = defuse_mir::HashMap::default();
+        let mut by_type = HashMap::default();
         for &number in candidates {
             let mut fields = self.fields(number).skip(1);
             if let (Some(Field::Node(access)), Some(Field::Int(_))) = (fields.next(), fields.next()) {
                 let tag = *by_type.entry(access).or_insert_with(|| {
                     self.type_path(access).map_or(TypeTag::ANY, |path| tree.tag(path.into_iter().rev()))
                 });
-                self.nodes.entry(number).and_modify(|node| node.tag = tag);
+                self.nodes.get(number).inspect(|&node| self.nodes.set(number, Node { tag, ..node }));
             }
         }
         self.module.type_parents = tree.parents;
@@ -146,7 +177,10 @@ impl Parser<'_, '_> {
     pub(super) fn node(&mut self) -> Result<Node> {
         let start = self.cursor;
         match self.numbered(b'!') {
-            Some(number) => (self.reader.nodes.get(&number).copied())
+            Some(number) => self
+                .reader
+                .nodes
+                .get(number)
                 .ok_or_else(|| start.error(format!("use of undefined metadata `!{number}`"))),
             None => self.skip_node().map(|()| Node::at(start.position())),
         }

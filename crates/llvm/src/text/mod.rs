@@ -64,7 +64,7 @@ pub struct Reader<'a> {
     /// Each with the place of its definition.
     named_types: HashMap<Name<'a>, (usize, OnceLock<Ty>)>,
     groups: HashMap<u32, FunctionAttributes>,
-    nodes: HashMap<u32, metadata::Node>,
+    nodes: metadata::Nodes,
     globals: HashMap<Name<'a>, Global>,
     /// The symbol of each `blockaddress`, by its function and its block.
     labels: HashMap<(Symbol, Name<'a>), Symbol>,

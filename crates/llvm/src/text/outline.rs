@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use defuse_mir::{DataLayout, Error, HashMap, Module, Origin, Result};
 
 use super::cursor::{Cursor, Excerpt, Name};
-use super::metadata::Node;
+use super::metadata::{Node, Nodes};
 use super::{Reader, TargetInfo, at};
 use crate::ir::layout::Layout;
 use crate::ir::types::{Ty, Types};
@@ -35,7 +35,7 @@ pub struct Outline<'a> {
     comdats: Vec<usize>,
     groups: Vec<usize>,
     globals: Vec<GlobalEntry>,
-    nodes: HashMap<u32, Node>,
+    nodes: Nodes,
     /// The nodes that are tuples and start with a node, as those of `!tbaa` do.
     possible_tags: Vec<u32>,
     module_flags: Option<usize>,
@@ -125,7 +125,7 @@ impl<'a> Outline<'a> {
                 cursor.skip_node()?;
                 match name {
                     Name::Number(number) => {
-                        if self.nodes.insert(number, Node::at(content.position())).is_some() {
+                        if !self.nodes.add(number, Node::at(content.position())) {
                             return Err(twice(&name));
                         }
                         self.possible_tags.extend(content.is_tuple_of_nodes().then_some(number));

@@ -18,7 +18,7 @@ impl Body<'_> {
         let ty = args[0].ty;
         let (single, kind) = if on_floats { (ty.floats(), "floats") } else { (ty.ints(), "integers") };
         let single = single.ok_or_else(|| self.types.wrong_kind(kind, ty))?;
-        Ok(Val::new(ty, self.build().compute(head, single, &args.map(Val::value))))
+        Ok(Val::new(ty, self.compute(head, single, args.map(Val::value))))
     }
 
     /// An `icmp` or `fcmp` of two values of one type.
@@ -31,7 +31,7 @@ impl Body<'_> {
                 .wrong_kind(if on_floats { "floats" } else { "integers or pointers" }, a.ty));
         };
         let truth = ty.with_lane(Type::I1);
-        Ok(Val::new(Ty::Number(truth), self.build().compute(head, truth, &[a.value(), b.value()])))
+        Ok(Val::new(Ty::Number(truth), self.compute(head, truth, [a.value(), b.value()])))
     }
 
     pub(crate) fn cast(&mut self, cast: Cast, flags: Flags, val: Val, to: Ty) -> Result<Val> {

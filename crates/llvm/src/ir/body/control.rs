@@ -36,7 +36,8 @@ impl Body<'_> {
     #[inline]
     pub(crate) fn jump(&mut self, target: Block) {
         self.func.add_successor(self.block, target, &[]);
-        self.terminate(Op::Jump, &[]);
+        self.build().emit(Op::Jump, &[], &[]);
+        self.is_open = false;
     }
 
     #[inline]
@@ -46,7 +47,8 @@ impl Body<'_> {
             self.func.add_successor(self.block, target, &[]);
         }
         self.weigh_edges(&[0, 1], weights);
-        self.terminate(Op::Branch, &[condition.value()]);
+        self.build().emit(Op::Branch, &[], &[condition.value().into()]);
+        self.is_open = false;
         Ok(())
     }
 

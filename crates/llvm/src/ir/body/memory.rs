@@ -189,7 +189,8 @@ impl Body<'_> {
             address = self.build().binary(add, address, bytes);
         }
         if offset != 0 {
-            address = self.build().binary_imm(add, address, offset);
+            let bytes = self.func.int(ty, offset);
+            address = self.compute(add, ty, [address, bytes]);
         }
         Ok(Val::new(Ty::Pointer(ty, space), address))
     }
@@ -216,7 +217,8 @@ impl Body<'_> {
         self.make(ty, |body, ty, offset| {
             let address =
                 if offset == 0 { address } else { body.build().offset_address(address, offset as i64) };
-            body.build().load(address, whole.part(ty, offset))
+            let aux = body.func.add_mem_info(whole.part(ty, offset));
+            body.compute(Head::new(Op::Load).with_aux(aux), ty, [address])
         })
     }
 

@@ -12,7 +12,8 @@ mod locals;
 mod memory;
 
 use defuse_mir::{
-    Block, Builder, Constant, Error, Function, Module, Op, Origin, Position, Result, Type, Value,
+    Block, Builder, Constant, Error, Function, Head, Module, Op, Operand, Origin, Position, Result, Type,
+    Value,
 };
 use smallvec::SmallVec;
 
@@ -94,6 +95,14 @@ impl<'b> Body<'b> {
     #[inline]
     fn build(&mut self) -> Builder<'_> {
         Builder::new(self.func, self.position, self.origin)
+    }
+
+    /// What [`Builder::compute`] does, without its list of operands on the way: for the common instructions.
+    #[inline(always)]
+    fn compute<const N: usize>(&mut self, head: Head, ty: Type, args: [Value; N]) -> Value {
+        let result = self.func.new_value(ty);
+        self.func.insert(self.position, head, &[result.into()], &args.map(Operand::value), self.origin);
+        result
     }
 
     /// The MIR values of `val`.
