@@ -9,6 +9,8 @@ mod fold;
 mod indirect;
 mod layout;
 mod legalize;
+mod machine;
+mod preheader;
 mod probability;
 mod switch;
 
@@ -17,5 +19,6 @@ pub use combine::{COMBINE, COMBINE_LEGAL};
 pub use indirect::ISOLATE_INDIRECT;
 pub use layout::BLOCK_LAYOUT;
 pub use legalize::LEGALIZE;
+pub use machine::{FOLD_INCREMENTS, MACHINE_CSE, MACHINE_LICM, MACHINE_SINK, PEEPHOLE};
 pub use probability::ESTIMATE_PROBABILITIES;
 pub use switch::LOWER_SWITCHES;

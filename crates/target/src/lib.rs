@@ -4,6 +4,8 @@
 mod legality;
 mod options;
 mod pass;
+mod peephole;
+mod schedule;
 mod table;
 
 use std::any::Any;
@@ -14,6 +16,8 @@ pub use defuse_mir as mir;
 pub use legality::{Legality, RuntimeCall};
 pub use options::{FileType, FloatAbi, OptLevel, Options};
 pub use pass::{Analyses, Context, Pass, Workspace};
+pub use peephole::{PeepholeHooks, ReservedCopy, Update};
+pub use schedule::ScheduleHooks;
 pub use target_lexicon::{self as triple, Triple};
 
 /// One compiled function, in a form that only its target's [`Target::write`] understands.
@@ -63,6 +67,16 @@ pub trait Subtarget: Any + Send + Sync {
 
     /// The registers that the allocator may use in the selected function `func`.
     fn registers(&self, func: &Function) -> Registers;
+
+    /// The hooks that steer the peephole optimiser and the other passes on machine instructions.
+    fn peephole(&self) -> &dyn PeepholeHooks {
+        &peephole::NoHooks
+    }
+
+    /// The hooks that tell the scheduler and code motion about timing.
+    fn schedule(&self) -> &dyn ScheduleHooks {
+        &peephole::NoHooks
+    }
 
     /// Turns the function that the pipeline has finished into code of the kind that the options ask for.
     ///

@@ -445,6 +445,11 @@ impl Opcode {
         }
     }
 
+    /// The number of the input that is the base of this load or store. A constant offset follows it.
+    pub(crate) fn base_input(self) -> Option<usize> {
+        self.desc().uses.iter().position(|rule| matches!(rule, OperandDesc::Base(_)))
+    }
+
     /// Whether this load or store can have the constant `offset`.
     pub(crate) fn reaches(self, features: &Features, offset: i64) -> bool {
         let (lowest, highest, step) = self.offsets(features);

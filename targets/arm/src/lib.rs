@@ -8,6 +8,7 @@ mod fields;
 mod frame;
 mod insts;
 mod legal;
+mod peephole;
 mod regs;
 mod select;
 
@@ -75,6 +76,11 @@ impl Target for Arm {
             codegen::ISOLATE_INDIRECT,
             codegen::frame::SHARE_SLOTS,
             SELECT,
+            codegen::MACHINE_CSE,
+            codegen::MACHINE_LICM,
+            codegen::MACHINE_SINK,
+            codegen::FOLD_INCREMENTS,
+            codegen::PEEPHOLE,
             regalloc::REGALLOC,
             codegen::frame::SHRINK_WRAP,
             FRAME,
@@ -146,6 +152,10 @@ impl Subtarget for Processor {
             registers.costly.insert(8..16);
         }
         registers
+    }
+
+    fn peephole(&self) -> &dyn defuse_target::PeepholeHooks {
+        self
     }
 
     fn encode(&self, func: &mut Function, context: &mut Context<'_>) -> Result<Code> {

@@ -1,14 +1,12 @@
 //! What selection notes about a function while it is still generic.
 
+use defuse_mir::analysis::Location;
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{
-    CallFlags, Constant, Flags, Function, HashMap, Head, Inst, MemFlags, MemObject, Op, SlotKind, Value,
+    CallFlags, Constant, Function, HashMap, Head, Inst, MemFlags, MemObject, Op, SlotKind, Value,
 };
 
 use crate::frame::rewrite_slot_addresses;
-
-/// How many additions are followed from an address to its object.
-const MAX_ADDRESS_STEPS: usize = 4;
 
 /// Fills in the frame's facts and the objects of memory accesses, and drops the lifetime markers.
 /// Returns, for each value, how many of its uses are not the address of a plain load or store.
@@ -51,23 +49,12 @@ pub(super) fn run(func: &mut Function, optimizes: bool) -> Vec<u32> {
 }
 
 fn note_object(func: &mut Function, inst: Inst) {
-    let (mut address, mut is_exact) = (func.arg(inst, 0), true);
-    for _ in 0..MAX_ADDRESS_STEPS {
-        let Some(add) =
-            func.defined_by(address, Op::Add).filter(|&add| func.flags(add).contains(Flags::BASED))
-        else {
-            break;
-        };
-        (address, is_exact) = (func.arg(add, 0), false);
-    }
-    let (object, offset) = match func.as_constant(address) {
-        Some(&Constant::Slot(slot, offset)) => (MemObject::Slot(slot), offset),
-        Some(&Constant::Symbol(symbol, offset)) => (MemObject::Symbol(symbol), offset),
-        _ => return,
+    let Some(mut mem) =
+        Location::of(func, inst).map(|found| found.mem).filter(|mem| mem.object != MemObject::Unknown)
+    else {
+        return;
     };
-    let Some(&(mut mem)) = func.mem_info(inst) else { return };
-    (mem.object, mem.offset) = (object, i32::try_from(offset).ok().filter(|_| is_exact));
-    if let (MemObject::Slot(slot), Some(offset @ 0..)) = (object, mem.offset) {
+    if let (MemObject::Slot(slot), Some(offset @ 0..)) = (mem.object, mem.offset) {
         let data = func.frame.slots[slot];
         mem.align_log2 = mem.align_log2.max(data.align_log2.min(offset.trailing_zeros() as u8));
         if offset as u64 + u64::from(mem.ty.bytes()) <= data.size {

@@ -2,8 +2,7 @@
 
 use defuse_codegen::frame::{slot_of, written_units};
 use defuse_mir::{
-    Effects, Function, Head, Inst, MemFlags, MemInfo, MemObject, Op, Operand, OperandDesc, Reg, SlotKind,
-    Type,
+    Effects, Function, Head, Inst, MemFlags, MemInfo, MemObject, Op, Operand, Reg, SlotKind, Type,
 };
 
 use super::{Saved, add_constant};
@@ -131,8 +130,7 @@ impl Lowering<'_> {
 
     /// Gives a load or store on the stack its base register, and an offset that it can have.
     fn resolve_base(&mut self, inst: Inst, opcode: Opcode) {
-        let Some(index) = opcode.desc().uses.iter().position(|rule| matches!(rule, OperandDesc::Base(_)))
-        else {
+        let Some(index) = opcode.base_input() else {
             return;
         };
         let (operand, extra) =
