@@ -20,6 +20,9 @@ pub const PREPARE_BRANCHES: Pass =
 /// The most parameters of a block that edges are led past.
 const MAX_PARAMS: usize = 32;
 
+/// The most values that are looked at for moving behind the first of two branches.
+const MAX_SUNK: usize = 12;
+
 type Values = SmallVec<[Value; 8]>;
 type Edges = SmallVec<[Edge; 8]>;
 
@@ -215,6 +218,23 @@ fn bring_return(func: &mut Function, block: Block) -> Option<()> {
     Some(())
 }
 
+/// Moves what is computed in `from` only for `value` to the start of `to`, which has its one use.
+fn sink_computation(func: &mut Function, value: Value, from: Block, to: Block) {
+    let mut pending = Values::from_elem(value, 1);
+    for _ in 0..MAX_SUNK {
+        let Some(value) = pending.pop() else { break };
+        if let Some(inst) = func.def_inst(value)
+            && func.block_of(inst) == from
+            && func.use_count(value) == 1
+            && func.defs(inst).len() == 1
+            && func.effects(inst).is_empty()
+        {
+            func.move_inst(inst, func.position_at_start(to));
+            pending.extend(func.args(inst));
+        }
+    }
+}
+
 /// Turns a branch on `and` or `or` into two, and returns the block of the second.
 fn split_condition(func: &mut Function, block: Block) -> Option<Block> {
     let branch = func.terminator(block);
@@ -236,14 +256,7 @@ fn split_condition(func: &mut Function, block: Block) -> Option<Block> {
     let rest = func.split_block_before(branch);
     func.set_arg(branch, 0, second);
     func.remove(logic);
-    if let Some(test) = func.def_inst(second)
-        && func.block_of(test) == block
-        && func.use_count(second) == 1
-        && func.defs(test).len() == 1
-        && func.effects(test).is_empty()
-    {
-        func.move_inst(test, Position::Before(branch));
-    }
+    sink_computation(func, second, block, rest);
     // Each operand gets half of the chance of the shared edge.
     let shared = func.successor(rest, early);
     let half = func.probability(shared) / 2.0;

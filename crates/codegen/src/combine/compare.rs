@@ -59,6 +59,16 @@ impl Combiner<'_, '_> {
                 let [condition, if_true, if_false] = self.func.first_args(source);
                 (condition, self.func.as_bits(if_true)?, self.func.as_bits(if_false)?)
             }
+            Op::PopCount if c == 1 => {
+                // Subtracting 1 flips the bits up to the lowest set one, and leaves those above it.
+                let (x, less) = self.counted_and_less(a)?;
+                let flipped = self.binary(Op::Xor, x, less);
+                return self.rewrite(
+                    inst,
+                    icmp(if cond == IntCond::Eq { IntCond::Ugt } else { IntCond::Ule }),
+                    &[flipped, less],
+                );
+            }
             Op::Xor | Op::Sub if c == 0 && self.has_one_use(a) => {
                 return self.rewrite(inst, icmp(cond), &self.func.first_args::<2>(source));
             }
@@ -81,12 +91,29 @@ impl Combiner<'_, '_> {
         })
     }
 
+    /// `x` and `x - 1`, if `count` is a `popcount` of `x` that is worth avoiding.
+    fn counted_and_less(&mut self, count: Value) -> Option<(Value, Value)> {
+        let x = self.func.arg(self.func.defined_by(count, Op::PopCount)?, 0);
+        let is_costly = self.has_one_use(count) && !self.legal.allows(Op::PopCount, self.legal.word());
+        is_costly.then(|| (x, self.binary_imm(Op::Add, x, u64::MAX)))
+    }
+
     /// Orders `a` and the constant `c`.
     fn bound(&mut self, inst: Inst, cond: IntCond, a: Value, c: u64) -> Option<Rewrite> {
         use IntCond::*;
         match (cond, c) {
             (Ult, 1) | (Ule, 0) => return self.rewrite_imm(inst, icmp(Eq), a, 0u64),
             (Uge, 1) | (Ugt, 0) => return self.rewrite_imm(inst, icmp(Ne), a, 0u64),
+            (Ult | Uge, 2) | (Ule | Ugt, 1) if self.func.defined_by(a, Op::PopCount).is_some() => {
+                let (x, less) = self.counted_and_less(a)?;
+                let others = self.binary(Op::And, x, less);
+                return self.rewrite_imm(
+                    inst,
+                    icmp(if matches!(cond, Ult | Ule) { Eq } else { Ne }),
+                    others,
+                    0u64,
+                );
+            }
             _ if cond.is_signed() => return None,
             _ => {}
         }

@@ -99,6 +99,21 @@ fn a_range_check_of_a_byte_holds_whether_or_not_the_range_wraps() {
 }
 
 #[test]
+fn a_test_for_one_set_bit_does_not_count_them() {
+    use IntCond::*;
+    for (cond, count) in [(Eq, 1), (Ne, 1), (Ult, 2), (Uge, 2), (Ule, 1), (Ugt, 1)] {
+        let body = |builder: &mut Builder<'_>, x| {
+            let set = builder.unary(Op::PopCount, x);
+            let holds = builder.icmp_imm(cond, set, count);
+            builder.resize(holds, Type::I32, Op::ZExt)
+        };
+        let inputs = (0..20).chain([1 << 31, 3 << 30, u32::MAX]);
+        let expected = |x: u32| cond.holds(i64::from(x.count_ones()).cmp(&count)).into();
+        assert!(!check(body, inputs, expected).contains(&Op::Mul));
+    }
+}
+
+#[test]
 fn a_switch_reaches_every_case_and_checks_no_bounds_for_an_unreachable_default() {
     let dense: Vec<i32> = (-3..20).filter(|key| key % 7 != 0).collect();
     let mixed: Vec<i32> =
