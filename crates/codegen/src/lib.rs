@@ -5,6 +5,7 @@ pub mod select;
 
 mod branches;
 mod combine;
+mod copies;
 mod fold;
 mod indirect;
 mod layout;
@@ -16,8 +17,9 @@ mod switch;
 
 pub use branches::PREPARE_BRANCHES;
 pub use combine::{COMBINE, COMBINE_LEGAL};
+pub use copies::COPY_PROPAGATION;
 pub use indirect::ISOLATE_INDIRECT;
-pub use layout::BLOCK_LAYOUT;
+pub use layout::{BLOCK_LAYOUT, IF_CONVERT, TAIL_DUPLICATE, TAIL_MERGE};
 pub use legalize::LEGALIZE;
 pub use machine::{FOLD_INCREMENTS, MACHINE_CSE, MACHINE_LICM, MACHINE_SINK, PEEPHOLE};
 pub use probability::ESTIMATE_PROBABILITIES;

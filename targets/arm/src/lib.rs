@@ -82,9 +82,14 @@ impl Target for Arm {
             codegen::FOLD_INCREMENTS,
             codegen::PEEPHOLE,
             regalloc::REGALLOC,
+            codegen::COPY_PROPAGATION,
             codegen::frame::SHRINK_WRAP,
             FRAME,
+            peephole::multiples::MERGE_ACCESSES,
+            codegen::IF_CONVERT,
+            codegen::TAIL_MERGE,
             codegen::BLOCK_LAYOUT,
+            codegen::TAIL_DUPLICATE,
         ]
     }
 

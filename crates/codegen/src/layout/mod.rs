@@ -1,11 +1,17 @@
 //! Passes on the shape of an allocated function's control flow.
 
+mod if_convert;
 mod order;
+mod tail_duplicate;
+mod tail_merge;
 
 use defuse_mir::{Block, EdgeKind, Function, Op, Operand, Position};
 use smallvec::SmallVec;
 
+pub use if_convert::IF_CONVERT;
 pub use order::BLOCK_LAYOUT;
+pub use tail_duplicate::TAIL_DUPLICATE;
+pub use tail_merge::TAIL_MERGE;
 
 /// Appends copies of the instructions and outgoing edges of `from` to `to`, which has no terminator.
 pub(crate) fn append_copy(func: &mut Function, from: Block, to: Block) {

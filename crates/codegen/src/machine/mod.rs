@@ -44,7 +44,7 @@ fn is_pure(func: &Function, inst: Inst) -> bool {
 
 /// Whether `inst` makes a constant that the allocator can make again anywhere.
 #[inline]
-fn is_cheap(func: &Function, inst: Inst) -> bool {
+pub(crate) fn is_cheap(func: &Function, inst: Inst) -> bool {
     func.desc(inst).is_some_and(|desc| desc.is_cheap) && !func.flags(inst).contains(Flags::PREDICATED)
 }
 

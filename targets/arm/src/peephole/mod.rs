@@ -2,6 +2,7 @@
 
 mod compare;
 mod immediate;
+pub(crate) mod multiples;
 
 use defuse_mir::{Effects, Flags, Function, Head, Inst, Operand, Value};
 use defuse_target::{PeepholeHooks, ReservedCopy, Update};
@@ -57,8 +58,7 @@ impl Processor {
 impl PeepholeHooks for Processor {
     fn rewrite(&self, func: &mut Function, inst: Inst) -> Option<&'static str> {
         // A store takes a number straight from its floating-point register.
-        let moved =
-            func.def_inst(func.input(inst, 0).as_value().filter(|_| func.code(inst) == Str as u16)?)?;
+        let moved = func.def_inst((func.code(inst) == Str as u16).then(|| func.arg(inst, 0))?)?;
         let is_aligned =
             func.mem_info(inst)?.align() >= 4 && VstrS.reaches(&self.features, imm(func, inst, 2).into());
         (plain_opcode(func, moved)? == VmovCoreFromS && func.use_count(func.result(moved)) == 1 && is_aligned)
