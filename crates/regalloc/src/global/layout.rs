@@ -39,11 +39,19 @@ pub(super) struct Inflow {
     pub is_critical: bool,
 }
 
+/// A call, or another instruction that clobbers.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Clobberer {
+    pub inst: Inst,
+    /// Its first point.
+    pub point: u32,
+    pub frequency: f32,
+}
+
 #[derive(Default)]
 pub(super) struct Layout {
     pub blocks: Vec<BlockInfo>,
-    /// The instructions that clobber, with their first points.
-    pub clobberers: Vec<(u32, Inst)>,
+    pub clobberers: Vec<Clobberer>,
     numbers: Vec<u32>,
     inflows: Vec<Inflow>,
 }
@@ -62,7 +70,7 @@ impl Layout {
             for inst in func.insts(block) {
                 point += STEP;
                 if func.clobbers(inst).is_some() && !func.effects(inst).contains(Effects::RETURN) {
-                    self.clobberers.push((point, inst));
+                    self.clobberers.push(Clobberer { inst, point, frequency: frequencies.block(block) });
                 }
             }
             point += STEP;

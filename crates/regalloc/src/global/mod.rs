@@ -19,6 +19,7 @@ mod ranges;
 mod spill;
 mod stores;
 mod timeline;
+mod updates;
 mod walk;
 mod webs;
 
@@ -28,6 +29,7 @@ use defuse_target::Context;
 
 use self::layout::Layout;
 use self::ranges::Ranges;
+pub(crate) use self::updates::delay_updates;
 use self::webs::Webs;
 use crate::walker::Walker;
 
@@ -63,7 +65,7 @@ pub(crate) fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
         webs.build(func, layout, ranges, &walker.values);
         let facts = Facts { layout, webs, dominators: &dominators, loops: &loops };
         spiller.plan(func, facts, ranges, walker);
-        colourer.plan(func, facts, ranges, walker);
+        colourer.plan(func, facts, ranges, &spiller.crowding, walker);
         states.walk(func, facts, ranges, &colourer.pieces.join_entries, walker)?;
         stores.place(func, facts, ranges, states, walker);
         let hoisted = edges::resolve(func, facts, ranges, states, stores, walker);

@@ -37,8 +37,7 @@ pub(super) struct Piece {
     pub segments: Range<u32>,
     pub length: u32,
     pub mentions: u32,
-    /// The frequency of its hottest block.
-    pub heat: f32,
+
     pub is_global: bool,
     first_preference: u32,
 }
@@ -76,7 +75,7 @@ impl Pieces {
         for wish in &ranges.wishes {
             self.link_operands(func, facts, ranges, values, wish);
         }
-        self.collect(facts, ranges, values);
+        self.collect(ranges, values);
         for (index, preference) in (0..).zip(&mut self.preferences) {
             if let Some(piece) = self.pieces.get_mut(self.piece_of[preference.from as usize] as usize) {
                 preference.next = std::mem::replace(&mut piece.first_preference, index);
@@ -198,7 +197,7 @@ impl Pieces {
     }
 
     /// Numbers the pieces, and lists the stretches and points of each.
-    fn collect(&mut self, facts: Facts<'_>, ranges: &Ranges, values: &Values) {
+    fn collect(&mut self, ranges: &Ranges, values: &Values) {
         self.pieces.clear();
         self.piece_of.clear();
         for (value, index) in
@@ -217,7 +216,7 @@ impl Pieces {
                     segments: 0..0,
                     length: 0,
                     mentions: 0,
-                    heat: 0.0,
+
                     is_global: false,
                     first_preference: NONE,
                 });
@@ -228,7 +227,7 @@ impl Pieces {
             piece.members.end += 1;
             piece.length += stretch.held().len() as u32;
             piece.mentions += u32::from(stretch.reach != 0);
-            piece.heat = piece.heat.max(facts.layout.frequency(stretch.block));
+
             piece.is_global |= stretch.is_at_top();
         }
         let mut total = 0;

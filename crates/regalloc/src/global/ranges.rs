@@ -1,8 +1,8 @@
 //! Live ranges, cut into the stretches about which the plan decides.
 //!
 //! A stretch starts at a definition, a use or the top of a block, and ends at the next use or the bottom
-//! of that block. Uses that gain nothing from a register do not count. A value whose range would pass
-//! the budget lives in its slot, and has stretches only between its mentions within one block.
+//! of that block. Uses that gain nothing from a register do not count. A value that is hardly used, or
+//! whose range would pass the budget, lives in its slot, and has stretches only between its mentions within one block.
 
 use std::ops::Range;
 
@@ -16,8 +16,9 @@ use crate::values::{Kind, Note, Values};
 const BUDGET: (usize, usize) = (24, 50_000);
 /// The blocks that any range may enter, even past the budget.
 const SHORT_RANGE: usize = 8;
-/// A value that can be made again is worth no register if this many instructions run for each use.
-const SPARSE_USE: f32 = 200.0;
+/// A value is worth no register if this many instructions run for each mention, and it can be made again
+/// or crosses this many blocks for each one that mentions it.
+const SPARSE: (f32, usize) = (200.0, 100);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Head {
@@ -132,7 +133,7 @@ impl Ranges {
             let is_tracked = (def.block == last.block && last.head != Head::Entry)
                 || self.explore(layout, value, is_remade, &mut budget);
             if !is_tracked && !is_remade {
-                log::trace!("{value} is past the budget, and lives in its slot");
+                log::trace!("{value} is too long-lived to follow, and lives in its slot");
                 values[value].is_stored_at_def = true;
                 self.over_budget += 1;
             }
@@ -222,7 +223,8 @@ impl Ranges {
     fn explore(&mut self, layout: &Layout, value: Value, is_remade: bool, budget: &mut usize) -> bool {
         let stamp = value.as_u32();
         let def = self.mentions[self.spans[value.index()].0 as usize];
-        let (mut next, mut worth) = (def.next, 0.0);
+        let mention_worth = |block| layout.frequency(block) * SPARSE.0 * STEP as f32;
+        let (mut next, mut worth) = (def.next, if is_remade { 0.0 } else { mention_worth(def.block) });
         while let Some(mention) = self.mentions.get(next as usize) {
             let marks = &mut self.marks[mention.block as usize];
             if mention.head == Head::Entry {
@@ -231,7 +233,7 @@ impl Ranges {
             if mention.block != def.block && std::mem::replace(&mut marks.0, stamp) != stamp {
                 self.entered.push(mention.block);
             }
-            worth += layout.frequency(mention.block) * SPARSE_USE * STEP as f32;
+            worth += mention_worth(mention.block);
             next = mention.next;
         }
         let mentioned = self.entered.len();
@@ -239,10 +241,10 @@ impl Ranges {
         let mut visited = 0;
         while let Some(&block) = self.entered.get(visited) {
             let info = &layout.blocks[block as usize];
-            if is_remade && visited >= mentioned {
+            if visited >= mentioned {
                 worth -= info.frequency * (info.end - info.start) as f32;
             }
-            if visited > limit || worth < 0.0 {
+            if visited > limit || (worth < 0.0 && (is_remade || visited > (mentioned + 1) * SPARSE.1)) {
                 break;
             }
             visited += 1;

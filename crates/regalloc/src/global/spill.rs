@@ -1,8 +1,8 @@
 //! Decides which stretches are held in registers.
 //!
 //! A point is *contested* if more units of a bank are live there than it has, or than survive the call
-//! there. Webs claim room at such points in order of the loads and stores that they save for each
-//! contested point that runs; inside a loop, those that the loop uses come first. Where a web finds no
+//! there. Webs claim room at such points in order of the loads and stores that they save, set
+//! against the contested points that they cross; inside a loop, those that the loop uses come first. Where a web finds no
 //! room it must be in memory. A minimum cut then says where else it had better be, which puts its loads
 //! on the coldest edges. A value that can be made again starts in memory.
 
@@ -10,10 +10,11 @@ use std::ops::Range;
 
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{Bank, Function, UnitSet, Value};
+use defuse_target::Registers;
 
 use super::Facts;
 use super::cut::{Cut, Side};
-use super::layout::CLOBBER;
+use super::layout::{CLOBBER, Inflow, STEP};
 use super::ranges::{Head, Ranges, Stretch, Tail};
 use crate::values::{Kind, Values};
 use crate::walker::Walker;
@@ -23,7 +24,12 @@ const MAX_CONTESTED: usize = 512;
 /// A use counts for this many of the loops around it.
 const MAX_LOOP_DEPTH: usize = 8;
 /// What a load on an edge costs beside one before a use, if the edge has a jump of its own and if not.
-const EDGE_LOAD: (f32, f32) = (1.02, 1.5);
+const EDGE_LOAD: (f32, f32) = (1.02, 2.0);
+
+/// What saving one more unit in the prologue costs, in loads and stores around calls; and what one such
+/// load or store costs in size, however seldom it runs.
+const SAVE_COST: f32 = 0.4;
+const SIZE_COST: f32 = 0.04;
 
 /// A contested point.
 #[derive(Clone, Copy)]
@@ -45,8 +51,11 @@ struct Label {
 
 #[derive(Default)]
 pub(super) struct Spiller {
-    /// For each point, the changes in the units that want a register and in those that need one.
-    changes: Vec<(i32, i32)>,
+    /// For each instruction, how many before it have more values live than there are units that are not
+    /// costly. Empty if none is costly.
+    pub crowding: Vec<u32>,
+    /// For each point, the units that want a register and those that need one.
+    pressure: Vec<(i32, i32)>,
     /// For each point, the number of contested points before it.
     ranks: Vec<u32>,
     contests: Vec<Contest>,
@@ -65,6 +74,7 @@ impl Spiller {
     pub fn plan(&mut self, func: &Function, facts: Facts<'_>, ranges: &mut Ranges, walker: &Walker) {
         let (machine, values) = (func.machine, &walker.values);
         self.exits.resize(facts.layout.blocks.len(), 0);
+        self.crowding.clear();
         self.loop_marks.clear();
         self.loop_marks.resize(facts.loops.iter().len(), u32::MAX);
         for (index, desc) in machine.banks.iter().enumerate().filter(|(_, desc)| !desc.is_single) {
@@ -77,7 +87,8 @@ impl Spiller {
                 continue;
             }
             let units = walker.pool.registers.allocatable & UnitSet::EMPTY.with(desc.units.clone());
-            self.find_contests(func, facts, ranges, values, units);
+            self.measure_pressure(func, facts, ranges, values);
+            self.find_contests(func, facts, units, &walker.pool.registers);
             self.rank_webs(func, facts, ranges, values);
             for index in 0..self.queue.len() {
                 self.place(func, facts, ranges, values, self.queue[index].1);
@@ -85,43 +96,68 @@ impl Spiller {
         }
     }
 
-    fn find_contests(
-        &mut self,
-        func: &Function,
-        facts: Facts<'_>,
-        ranges: &Ranges,
-        values: &Values,
-        units: UnitSet,
-    ) {
-        self.changes.clear();
-        self.changes.resize(facts.layout.end() as usize + 1, (0, 0));
-        let mut add = |points: Range<u32>, wanted: i32, needed: i32| {
-            for (point, sign) in [(points.start, 1), (points.end, -1)] {
-                let change = &mut self.changes[point as usize];
-                *change = (change.0 + sign * wanted, change.1 + sign * needed);
-            }
-        };
+    /// Counts the units that the queued webs want and need at each point.
+    fn measure_pressure(&mut self, func: &Function, facts: Facts<'_>, ranges: &Ranges, values: &Values) {
+        self.pressure.clear();
+        self.pressure.resize(facts.layout.end() as usize + 1, (0, 0));
         for value in self.queue.iter().flat_map(|entry| facts.webs.members(entry.1)) {
             let width = width(func, values, value);
             for stretch in &ranges.stretches[ranges.of(value)] {
-                add(stretch.gap(), width, 0);
-                if stretch.reach != 0 {
-                    add(stretch.start..stretch.gap().start, 0, width);
-                }
+                self.pressure[stretch.start as usize].1 += width;
+                let middle = &mut self.pressure[stretch.gap().start as usize];
+                *middle = (middle.0 + width, middle.1 - width);
+                self.pressure[stretch.end as usize].0 -= width;
             }
         }
-        for &(point, inst) in &facts.layout.clobberers {
-            let lost = func.clobbers(inst).map_or(0, |&clobbers| (clobbers & units).len());
-            add(point + CLOBBER..point + CLOBBER + 1, 0, lost as i32);
+        let mut sum = (0, 0);
+        for change in &mut self.pressure {
+            sum = (sum.0 + change.0, sum.1 + change.1);
+            *change = sum;
+        }
+    }
+
+    /// The callee-saved units of a bank that are worth saving: those that the code needs even apart from
+    /// calls, and those that spare enough loads and stores around them.
+    fn worth_saving(&self, facts: Facts<'_>, unsaved: usize, saved: usize) -> usize {
+        let peak = self.pressure.iter().map(|&(wanted, needed)| wanted + needed).max().unwrap_or(0) as usize;
+        let mut spared = [0.0; UnitSet::CAPACITY + 1];
+        for clobberer in &facts.layout.clobberers {
+            let crossing = self.pressure[(clobberer.point + CLOBBER) as usize].0 as usize;
+            spared[crossing.min(saved)] += 2.0 * (clobberer.frequency + SIZE_COST);
+        }
+        let mut total = 0.0;
+        let pays = (1..=saved).rev().find(|&count| {
+            total += spared[count];
+            total >= SAVE_COST
+        });
+        pays.unwrap_or(0).max(peak.saturating_sub(unsaved))
+    }
+
+    fn find_contests(&mut self, func: &Function, facts: Facts<'_>, units: UnitSet, registers: &Registers) {
+        let total = units.len();
+        if units.intersects(&registers.costly) {
+            let (cheap, mut count) = ((units - registers.costly).len() as i32, 0);
+            self.crowding.clear();
+            self.crowding.extend(self.pressure.iter().step_by(STEP as usize).map(|&(wanted, needed)| {
+                count += u32::from(wanted + needed > cheap);
+                count
+            }));
+        }
+        let clobbers = |inst| func.clobbers(inst).copied().unwrap_or_default();
+        if let Some(first) = facts.layout.clobberers.first() {
+            let saved = ((units & registers.callee_saved) - clobbers(first.inst)).len();
+            let unused = saved.saturating_sub(self.worth_saving(facts, total - saved, saved));
+            for clobberer in &facts.layout.clobberers {
+                let lost = (clobbers(clobberer.inst) & units).len() + unused;
+                self.pressure[(clobberer.point + CLOBBER) as usize].1 += lost.min(total) as i32;
+            }
         }
         self.contests.clear();
         self.ranks.clear();
-        let (mut wanted, mut room) = (0, units.len() as i32);
-        self.ranks.extend(self.changes.iter().map(|change| {
-            (wanted, room) = (wanted + change.0, room - change.1);
+        self.ranks.extend(self.pressure.iter().map(|&(wanted, needed)| {
             let rank = self.contests.len() as u32;
-            if wanted > room {
-                self.contests.push(Contest { room, reserved: 0 });
+            if wanted + needed > total as i32 {
+                self.contests.push(Contest { room: total as i32 - needed, reserved: 0 });
             }
             rank
         }));
@@ -139,20 +175,20 @@ impl Spiller {
         let mut queue = std::mem::take(&mut self.queue);
         queue.retain_mut(|(priority, root)| {
             let is_remade = values[*root].kind == Kind::Remade;
-            let (mut mentions, mut detours, mut occupancy, mut is_global) = (0.0, 0.0, 0.0, false);
+            let (mut mentions, mut occupancy, mut is_global) = (0.0, 0.0f32, false);
             for stretch in facts.webs.members(*root).flat_map(|value| &ranges.stretches[ranges.of(value)]) {
                 let (frequency, contested) =
                     (facts.layout.frequency(stretch.block), self.contested(stretch).len());
                 is_global |= stretch.tail == Tail::Exit;
                 mentions += if stretch.reach != 0 { frequency } else { 0.0 };
-                detours += if contested != 0 { frequency } else { 0.0 };
+
                 occupancy += frequency * contested as f32;
             }
             if occupancy == 0.0 {
                 return is_remade && is_global;
             }
-            let saving = if is_remade { mentions.min(detours) * 0.9 } else { mentions.min(2.0 * detours) };
-            *priority = saving / occupancy;
+            // The root leans towards long webs: cutting one of those into many parts costs moves as well.
+            *priority = mentions / occupancy.sqrt();
             if !self.loop_marks.is_empty() {
                 self.list_web(facts, ranges, *root);
                 self.reserve(facts, ranges, *root, width(func, values, *root));
@@ -287,7 +323,7 @@ impl Spiller {
         facts: Facts<'_>,
         ranges: &Ranges,
         at: usize,
-        inflow: &super::layout::Inflow,
+        inflow: &Inflow,
     ) -> Option<usize> {
         let (value, index) = self.web[at];
         let is_foreign = ranges.stretches[index as usize].head == Head::Param

@@ -93,7 +93,7 @@ fn a_cold_call_leaves_the_hot_path_of_its_loop_alone() {
     case.end(2, &[(3, 1.0, &[])]);
     case.end(3, &[(1, 0.9, &[]), (4, 0.1, &[])]);
     case.end(4, &[]);
-    assert_eq!(overhead(&case.allocate(REGALLOC)), ["", "", "ssrr", "", ""]);
+    assert_eq!(overhead(&case.allocate(REGALLOC)), ["", "", "sssrrr", "", ""]);
 }
 
 #[test]
@@ -155,6 +155,33 @@ fn an_argument_stays_in_its_register_on_an_early_exit() {
     case.read(2, &[argument]);
     case.end(2, &[]);
     assert_eq!(overhead(&case.allocate(REGALLOC)), ["", "", "c"]);
+}
+
+#[test]
+fn an_update_waits_for_the_last_use_of_the_old_value() {
+    let mut case = Case::new(3);
+    let start = case.values(0, 1);
+    case.end(0, &[(1, 1.0, &start)]);
+    let pointer = case.param(1);
+    let next = case.define(1, PURE, &[pointer.into(), 4.into()]);
+    case.read(1, &[pointer]);
+    case.end(1, &[(1, 0.9, &[next]), (2, 0.1, &[])]);
+    case.end(2, &[]);
+    assert_eq!(overhead(&case.bench.run(REGALLOC, &case.func).unwrap()), ["", "", ""]);
+}
+
+#[test]
+fn a_cold_call_is_not_worth_a_callee_saved_register() {
+    for (chance, expected) in [(0.01, ["", "sr", ""]), (0.9, ["", "", ""])] {
+        let mut case = Case::new(3);
+        let values = case.values(0, 1);
+        case.end(0, &[(1, chance, &[]), (2, 1.0 - chance, &[])]);
+        case.call(1);
+        case.end(1, &[(2, 1.0, &[])]);
+        case.read(2, &values);
+        case.end(2, &[]);
+        assert_eq!(overhead(&case.allocate(REGALLOC)), expected);
+    }
 }
 
 #[test]

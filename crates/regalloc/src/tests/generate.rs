@@ -185,6 +185,11 @@ impl Generator {
                 self.emit(WORK, &[flags], &inputs[..1]);
                 self.emit(WORK, &[def], &[inputs[1], flags]);
             }
+            13 | 14 => {
+                let (def, inputs) = (self.fresh(class), [self.input(class), self.input(class)]);
+                let count = 1 + self.random.below(2);
+                self.emit(PURE, &[def], &inputs[..count]);
+            }
             _ => {
                 let (def, inputs) =
                     (self.fresh(class), [self.any_input(), self.any_input(), self.input(INT)]);

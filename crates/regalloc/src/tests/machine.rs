@@ -59,6 +59,7 @@ pub static MACHINE: Machine = Machine::new(
         inst("branch", Effects::TERMINATOR, false),
         inst("return", Effects::TERMINATOR.union(Effects::RETURN), false),
         inst("load", Effects::READS, false),
+        inst("pure", Effects::empty(), false),
     ],
 );
 
@@ -68,6 +69,7 @@ pub const CALL: Head = Head::new(Op::Target).with_code(2);
 pub const BRANCH: Head = Head::new(Op::Target).with_code(3);
 pub const RETURN: Head = Head::new(Op::Target).with_code(4);
 pub const LOAD: Head = Head::new(Op::Target).with_code(5);
+pub const PURE: Head = Head::new(Op::Target).with_code(6);
 
 pub const ALLOCATABLE: UnitSet = UnitSet::EMPTY.with(0..6).with(8..20);
 pub const CALLER_SAVED: UnitSet = UnitSet::EMPTY.with(0..3).with(8..12).with(16..21);

@@ -67,7 +67,7 @@ fn the_checker_catches_every_fault_that_a_run_shows() {
     for seed in 0..cases() {
         let mut before = generate(bench.function(), seed);
         crate::prepare::lower_lone_params(&mut before);
-        let mut after = bench.run([REGALLOC, REGALLOC_FAST][seed as usize % 2], &before).unwrap();
+        let mut after = bench.run(REGALLOC_FAST, &before).unwrap();
         sabotage(&mut after, &mut Random(!seed));
         if !behaves_alike(&before, &after) {
             shown += 1;

@@ -1,9 +1,11 @@
 //! Runs a function, before or after allocation, along a seeded path. This is the checker's own check.
 
-use defuse_mir::{Function, HashMap, Inst, Op, Operand, Slot, Value};
+use std::hash::BuildHasher as _;
+
+use defuse_mir::{BuildHasher, Function, HashMap, Inst, Op, Operand, Slot, Value};
 
 use super::generate::Random;
-use super::machine::{CONSTANT, MACHINE};
+use super::machine::{CONSTANT, MACHINE, PURE};
 use crate::prepare::operand_bytes;
 
 /// Four bytes: which word of which result of which run of an instruction, unless they are undefined.
@@ -46,6 +48,7 @@ fn trace(func: &Function, seed: u64) -> Vec<(Inst, Vec<Word>)> {
         for inst in func.insts(block) {
             let mut words: Vec<Word> =
                 func.uses(inst).iter().flat_map(|&input| state.read(func, input)).collect();
+            let mut is_defined = true;
             let run = match func.op(inst) {
                 Op::Spill => {
                     let [from, to] = func.uses(inst) else { unreachable!() };
@@ -57,6 +60,11 @@ fn trace(func: &Function, seed: u64) -> Vec<(Inst, Vec<Word>)> {
                 Op::Copy | Op::Join | Op::Split | Op::Reload | Op::Undef | Op::Jump => None,
                 _ if func.head(inst) == CONSTANT => {
                     Some(-1 - i64::from(func.uses(inst)[0].as_imm().unwrap()))
+                }
+                _ if func.head(inst) == PURE => {
+                    // It may move, so it is known by what it computes.
+                    is_defined = words.iter().all(Option::is_some);
+                    Some(BuildHasher::default().hash_one((inst, &words)) as i64)
                 }
                 _ => {
                     trace.push((inst, words.clone()));
@@ -70,7 +78,9 @@ fn trace(func: &Function, seed: u64) -> Vec<(Inst, Vec<Word>)> {
             words.reverse();
             for (index, &def) in func.defs(inst).iter().enumerate() {
                 let count = (operand_bytes(func, def) as usize / 4).max(1);
-                let word = |word| run.map_or_else(|| words.pop().flatten(), |run| Some((run, index, word)));
+                let word = |word| {
+                    run.map_or_else(|| words.pop().flatten(), |run| is_defined.then_some((run, index, word)))
+                };
                 state.write(def, (0..count).map(word).collect());
             }
         }

@@ -7,6 +7,7 @@
 
 mod operands;
 mod pick;
+mod plain;
 
 use defuse_mir::entity::packed_option::PackedOption;
 use defuse_mir::{Function, Inst, Op, Operand, Reg, Result, UnitSet, Value};
@@ -140,7 +141,7 @@ impl Walker {
 
     /// Allocates `inst`, which is at `position` on the scale of `notes`: one for each operand.
     pub fn visit(&mut self, func: &mut Function, inst: Inst, position: u32, notes: &[Note]) -> Result<()> {
-        if notes.is_empty() && func.clobbers(inst).is_none() {
+        if self.visit_plain(func, inst, notes) {
             return Ok(());
         }
         self.position = position;
@@ -213,16 +214,21 @@ impl Walker {
         }
         for index in 0..self.def_count {
             let Some((value, reg)) = self.allocated_value(index).zip(self.chosen[index]) else { continue };
-            let info = &mut self.values[value];
-            (info.def_reg, info.is_stored) = (Some(reg), info.is_stored_at_def);
-            if info.is_stored_at_def {
-                self.edits.def_stores.push(value);
-            }
-            if !info.note.is_dead() {
-                self.bind(value, reg);
-            }
+            self.give_result(value, reg);
         }
         Ok(())
+    }
+
+    #[inline]
+    fn give_result(&mut self, value: Value, reg: Reg) {
+        let info = &mut self.values[value];
+        (info.def_reg, info.is_stored) = (Some(reg), info.is_stored_at_def);
+        if info.is_stored_at_def {
+            self.edits.def_stores.push(value);
+        }
+        if !info.note.is_dead() {
+            self.bind(value, reg);
+        }
     }
 
     /// Replaces a `copy`, `join` or `split` by the moves that it still needs.

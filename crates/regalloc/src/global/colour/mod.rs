@@ -13,7 +13,7 @@ use defuse_mir::{Function, Op, Reg, RegClass, UnitSet};
 use smallvec::SmallVec;
 
 use super::Facts;
-use super::layout::CLOBBER;
+use super::layout::{CLOBBER, Clobberer, STEP};
 use super::pieces::{Like, Piece, Pieces};
 use super::ranges::Ranges;
 use super::timeline::Timeline;
@@ -22,10 +22,14 @@ use crate::walker::Walker;
 
 /// What counts against a register: that another piece would like it, that it is the first or a further
 /// one to be saved, and that it lengthens one instruction.
-const COVETED: f32 = 1.0;
+const COVETED: f32 = 2.4;
 const FIRST_SAVE: f32 = 2.5;
 const FURTHER_SAVE: f32 = 0.7;
-const COSTLY_MENTION: f32 = 0.25;
+const COSTLY_MENTION: f32 = 0.5;
+/// Size never outweighs a move or the first save.
+const MAX_COSTLINESS: f32 = 1.6;
+/// The mentions for each instruction that others would make of a cheap register, where those are short.
+const USUAL_DENSITY: f32 = 0.07;
 
 /// Registers, each with the frequency of the moves that it saves.
 type Hints = SmallVec<[(Reg, f32); 4]>;
@@ -52,7 +56,14 @@ struct Board {
 }
 
 impl Colourer {
-    pub fn plan(&mut self, func: &Function, facts: Facts<'_>, ranges: &mut Ranges, walker: &mut Walker) {
+    pub fn plan(
+        &mut self,
+        func: &Function,
+        facts: Facts<'_>,
+        ranges: &mut Ranges,
+        crowding: &[u32],
+        walker: &mut Walker,
+    ) {
         let pool = &walker.pool;
         self.split_pieces = 0;
         self.pieces.build(func, facts, ranges, &walker.values);
@@ -63,7 +74,12 @@ impl Colourer {
             let number = self.order[index].1;
             let piece = &self.pieces.pieces[number as usize];
             let (hints, segments) = (self.hints(ranges, pool, piece), self.pieces.segments(piece));
-            let Some(reg) = self.board.choose(pool, piece, segments, &hints) else {
+            let crowded = |point: u32| crowding.get((point / STEP) as usize).copied().unwrap_or(0);
+            let crowded: u32 =
+                segments.iter().map(|points| crowded(points.end) - crowded(points.start)).sum();
+            let density = piece.mentions as f32 - crowded as f32 * USUAL_DENSITY;
+            let costliness = (COSTLY_MENTION * density).clamp(-MAX_COSTLINESS, MAX_COSTLINESS);
+            let Some(reg) = self.board.choose(pool, piece.class, segments, &hints, costliness) else {
                 log::trace!("no register is free for all of a piece of {}", self.pieces.members(piece)[0].0);
                 self.split_pieces += 1;
                 self.splitter.split(facts, ranges, pool, &self.pieces, number, &hints, &mut self.board);
@@ -90,7 +106,7 @@ impl Colourer {
         board.coveted.reset(units, end);
         board.calls.reset(1, end);
         board.unsaved = pool.registers.callee_saved;
-        for &(point, inst) in &facts.layout.clobberers {
+        for &Clobberer { point, inst, .. } in &facts.layout.clobberers {
             let (points, clobbers) =
                 (point + CLOBBER..point + CLOBBER + 1, *func.clobbers(inst).unwrap_or(&UnitSet::EMPTY));
             (clobbers & banks).iter().for_each(|unit| board.taken.insert(unit..unit + 1, &points));
@@ -205,18 +221,26 @@ impl Board {
         !self.taken.meets(pool.units(reg), segments)
     }
 
-    fn choose(&self, pool: &Pool, piece: &Piece, segments: &[Range<u32>], hints: &Hints) -> Option<Reg> {
+    /// A costly register has `costliness` against it; if that is negative, the others have.
+    fn choose(
+        &self,
+        pool: &Pool,
+        class: RegClass,
+        segments: &[Range<u32>],
+        hints: &Hints,
+        costliness: f32,
+    ) -> Option<Reg> {
         if let Some(hint) = hints.iter().find(|hint| self.is_free(pool, hint.0, segments)) {
             return Some(hint.0);
         }
         let (mut best, mut lowest) = (None, f32::INFINITY);
-        for &reg in pool.order(piece.class) {
+        for &reg in pool.order(class) {
             let mut penalty = 0.0;
             if pool.meets(reg, &self.unsaved) {
                 penalty += if self.saves_any { FURTHER_SAVE } else { FIRST_SAVE };
             }
-            if pool.meets(reg, &pool.registers.costly) {
-                penalty += (COSTLY_MENTION * piece.mentions as f32).min(FIRST_SAVE - COSTLY_MENTION);
+            if pool.meets(reg, &pool.registers.costly) == (costliness > 0.0) {
+                penalty += costliness.abs();
             }
             if penalty >= lowest || !self.is_free(pool, reg, segments) {
                 continue;
