@@ -62,6 +62,8 @@ impl Target for Arm {
                 codegen::LEGALIZE,
                 codegen::ISOLATE_INDIRECT,
                 SELECT,
+                regalloc::LIVE_VARIABLES,
+                regalloc::LIVE_INTERVALS,
                 regalloc::REGALLOC_FAST,
                 FRAME,
             ];
@@ -81,6 +83,8 @@ impl Target for Arm {
             codegen::MACHINE_SINK,
             codegen::FOLD_INCREMENTS,
             codegen::PEEPHOLE,
+            regalloc::LIVE_VARIABLES,
+            regalloc::LIVE_INTERVALS,
             regalloc::REGALLOC,
             codegen::COPY_PROPAGATION,
             codegen::frame::SHRINK_WRAP,
