@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
-use defuse_mir::analysis::{Cfg, Frequencies};
+use defuse_mir::analysis::{Cfg, Frequencies, Loop, Loops};
 use defuse_mir::entity::EntityRef;
+use defuse_mir::entity::packed_option::PackedOption;
 use defuse_mir::{Block, Edge, Effects, Function, Inst, Op};
 
 /// The distance from one instruction's first point to the next one's.
@@ -22,6 +23,8 @@ pub(super) struct BlockInfo {
     pub start: u32,
     pub end: u32,
     pub frequency: f32,
+    /// The innermost loop around it.
+    pub around: PackedOption<Loop>,
     /// Whether some path from the entry to a return passes this block and no call.
     pub is_on_quick_path: bool,
     has_call: bool,
@@ -57,7 +60,7 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn reset(&mut self, func: &Function, cfg: &Cfg, frequencies: &Frequencies) {
+    pub fn reset(&mut self, func: &Function, cfg: &Cfg, loops: &Loops, frequencies: &Frequencies) {
         self.blocks.clear();
         self.clobberers.clear();
         self.inflows.clear();
@@ -89,6 +92,7 @@ impl Layout {
                 start,
                 end: point,
                 frequency: frequencies.block(block),
+                around: loops.innermost(block).into(),
                 is_on_quick_path: false,
                 has_call: self.clobberers.len() > calls,
                 inflows: first_inflow..self.inflows.len() as u32,

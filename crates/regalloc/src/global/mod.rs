@@ -60,7 +60,7 @@ pub(crate) fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
         let (dominators, loops) = (cx.analyses.dominators(func), cx.analyses.loops(func));
         let registers = cx.subtarget.registers(func);
         walker.reset(func, registers, true);
-        layout.reset(func, &cx.analyses.cfg(func), &cx.analyses.frequencies(func));
+        layout.reset(func, &cx.analyses.cfg(func), &loops, &cx.analyses.frequencies(func));
         ranges.build(func, layout, &mut walker.values);
         webs.build(func, layout, ranges, &walker.values);
         let facts = Facts { layout, webs, dominators: &dominators, loops: &loops };

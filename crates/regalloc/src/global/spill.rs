@@ -79,10 +79,11 @@ impl Spiller {
         self.loop_marks.resize(facts.loops.iter().len(), u32::MAX);
         for (index, desc) in machine.banks.iter().enumerate().filter(|(_, desc)| !desc.is_single) {
             let bank = Bank(index as u8);
-            let is_in_bank = |value: &Value| machine.class(values[*value].class).bank == bank;
-            let roots = ranges.values.iter().copied().filter(|&value| facts.webs.root(value) == value);
+            let in_bank =
+                ranges.values.iter().filter(|&&value| machine.class(values[value].class).bank == bank);
             self.queue.clear();
-            self.queue.extend(roots.filter(is_in_bank).map(|root| (0.0, root)));
+            self.queue
+                .extend(in_bank.filter(|&&value| facts.webs.root(value) == value).map(|&root| (0.0, root)));
             if self.queue.is_empty() {
                 continue;
             }
@@ -175,11 +176,13 @@ impl Spiller {
         let mut queue = std::mem::take(&mut self.queue);
         queue.retain_mut(|(priority, root)| {
             let is_remade = values[*root].kind == Kind::Remade;
-            let (mut mentions, mut occupancy, mut is_global) = (0.0, 0.0f32, false);
+            let (mut mentions, mut occupancy, mut is_global, mut is_in_loop) = (0.0, 0.0f32, false, false);
             for stretch in facts.webs.members(*root).flat_map(|value| &ranges.stretches[ranges.of(value)]) {
                 let (frequency, contested) =
                     (facts.layout.frequency(stretch.block), self.contested(stretch).len());
                 is_global |= stretch.tail == Tail::Exit;
+                is_in_loop |=
+                    stretch.reach != 0 && facts.layout.blocks[stretch.block as usize].around.is_some();
                 mentions += if stretch.reach != 0 { frequency } else { 0.0 };
 
                 occupancy += frequency * contested as f32;
@@ -189,7 +192,7 @@ impl Spiller {
             }
             // The root leans towards long webs: cutting one of those into many parts costs moves as well.
             *priority = mentions / occupancy.sqrt();
-            if !self.loop_marks.is_empty() {
+            if is_in_loop {
                 self.list_web(facts, ranges, *root);
                 self.reserve(facts, ranges, *root, width(func, values, *root));
             }
@@ -205,7 +208,7 @@ impl Spiller {
         for value in facts.webs.members(root) {
             self.web.extend(ranges.of(value).map(|index| (value, index as u32)));
             for stretch in ranges.stretches[ranges.of(value)].iter().filter(|stretch| stretch.reach != 0) {
-                let innermost = facts.loops.innermost(facts.layout.blocks[stretch.block as usize].block);
+                let innermost = facts.layout.blocks[stretch.block as usize].around.expand();
                 for around in
                     std::iter::successors(innermost, |&inner| facts.loops.parent(inner)).take(MAX_LOOP_DEPTH)
                 {
@@ -220,7 +223,7 @@ impl Spiller {
 
     /// Whether the loop around `stretch`, if there is one, mentions the listed web of `root`.
     fn is_used_by_loop(&self, facts: Facts<'_>, root: Value, stretch: &Stretch) -> Option<bool> {
-        let around = facts.loops.innermost(facts.layout.blocks[stretch.block as usize].block)?;
+        let around = facts.layout.blocks[stretch.block as usize].around.expand()?;
         Some(self.loop_marks[around.index()] == root.as_u32())
     }
 
