@@ -70,7 +70,7 @@ pub(crate) fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
         stores.place(func, facts, ranges, states, walker);
         let hoisted = edges::resolve(func, facts, ranges, states, stores, walker);
 
-        cx.count_many("regalloc.over-budget", ranges.over_budget);
+        cx.count_many("regalloc.left-in-slots", ranges.left_in_slots);
         cx.count_many("regalloc.coalesced", webs.merges);
         cx.count_many("regalloc.split-pieces", colourer.split_pieces);
         cx.count_many("regalloc.hoisted-edges", hoisted);

@@ -105,7 +105,7 @@ pub(super) struct Ranges {
     /// The values that have stretches, in the order of their definitions.
     pub values: Vec<Value>,
     pub wishes: Vec<Wish>,
-    pub over_budget: u64,
+    pub left_in_slots: u64,
     /// For each value, its stretches; at first, the ends of its list of mentions.
     spans: Vec<(u32, u32)>,
     /// For each parameter, its position in its block.
@@ -121,7 +121,7 @@ impl Ranges {
         self.stretches.clear();
         self.marks.clear();
         self.marks.resize(layout.blocks.len(), (END, END));
-        self.over_budget = 0;
+        self.left_in_slots = 0;
         self.gather_mentions(func, layout, values);
         let mut budget = (layout.end() / STEP) as usize * BUDGET.0 + BUDGET.1;
         for index in 0..self.values.len() {
@@ -135,7 +135,7 @@ impl Ranges {
             if !is_tracked && !is_remade {
                 log::trace!("{value} is too long-lived to follow, and lives in its slot");
                 values[value].is_stored_at_def = true;
-                self.over_budget += 1;
+                self.left_in_slots += 1;
             }
             let start = self.stretches.len() as u32;
             self.cut(layout, value, is_remade, is_tracked);

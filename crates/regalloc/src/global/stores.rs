@@ -201,7 +201,7 @@ impl Stores {
 
     fn assign_slots(&mut self, func: &mut Function, facts: Facts<'_>, ranges: &Ranges, walker: &mut Walker) {
         let Walker { edits, values, .. } = walker;
-        // The range of a value past the budget is unknown, so it shares with none.
+        // The range of a value that was left in its slot is unknown, so it shares with none.
         self.tenants.retain(|tenant| !values[tenant.value].is_stored_at_def);
         self.tenants.sort_unstable_by_key(|tenant| tenant.value);
         self.tenants.dedup_by_key(|tenant| tenant.value);

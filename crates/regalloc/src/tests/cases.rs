@@ -275,7 +275,7 @@ fn ranges_past_the_budget_live_in_slots() {
     case.read(COUNT, &values);
     case.end(COUNT, &[(COUNT, 0.5, &values[COUNT - 1..]), (1, 0.5, &[param])]);
     case.allocate(REGALLOC);
-    assert!(case.bench.counter("regalloc.over-budget") > 100);
+    assert!(case.bench.counter("regalloc.left-in-slots") > 100);
 }
 
 #[test]
