@@ -13,6 +13,7 @@ mod legalize;
 mod machine;
 mod preheader;
 mod probability;
+mod strength;
 mod switch;
 
 pub use branches::PREPARE_BRANCHES;
@@ -23,4 +24,5 @@ pub use layout::{BLOCK_LAYOUT, IF_CONVERT, TAIL_DUPLICATE, TAIL_MERGE};
 pub use legalize::LEGALIZE;
 pub use machine::{FOLD_INCREMENTS, MACHINE_CSE, MACHINE_LICM, MACHINE_SINK, PEEPHOLE};
 pub use probability::ESTIMATE_PROBABILITIES;
+pub use strength::LOOP_STRENGTH_REDUCE;
 pub use switch::LOWER_SWITCHES;

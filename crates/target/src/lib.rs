@@ -1,6 +1,7 @@
 //! What a back end gives to defuse: the [`Target`] and [`Subtarget`] traits, the tables that steer
 //! the shared passes, and its pipeline as a list of [`Pass`]es.
 
+mod addressing;
 mod legality;
 mod options;
 mod pass;
@@ -12,12 +13,13 @@ use std::any::Any;
 
 use defuse_mir::{Attributes, Function, Machine, Module, Result, UnitSet};
 
+pub use addressing::{AddressMode, AddressingHooks, LoopCosts};
 pub use defuse_mir as mir;
 pub use legality::{Legality, RuntimeCall};
 pub use options::{FileType, FloatAbi, OptLevel, Options};
 pub use pass::{Analyses, Context, Pass, Workspace};
 pub use peephole::{PeepholeHooks, ReservedCopy, Update};
-pub use schedule::ScheduleHooks;
+pub use schedule::{IssueModel, ScheduleHooks, Timing};
 pub use target_lexicon::{self as triple, Triple};
 
 /// One compiled function, in a form that only its target's [`Target::write`] understands.
@@ -67,6 +69,11 @@ pub trait Subtarget: Any + Send + Sync {
 
     /// The registers that the allocator may use in the selected function `func`.
     fn registers(&self, func: &Function) -> Registers;
+
+    /// The hooks that tell loop strength reduction about addressing modes.
+    fn addressing(&self) -> &dyn AddressingHooks {
+        &peephole::NoHooks
+    }
 
     /// The hooks that steer the peephole optimiser and the other passes on machine instructions.
     fn peephole(&self) -> &dyn PeepholeHooks {

@@ -157,4 +157,5 @@ pub trait PeepholeHooks: Sync {
 pub(crate) struct NoHooks;
 
 impl PeepholeHooks for NoHooks {}
+impl crate::AddressingHooks for NoHooks {}
 impl crate::ScheduleHooks for NoHooks {}

@@ -1,6 +1,7 @@
 //! The back end for 32-bit ARM: ARMv7 and later, in A32 and Thumb-2, with the AAPCS and ELF.
 
 mod abi;
+mod addressing;
 mod attributes;
 mod encode;
 mod features;
@@ -77,6 +78,7 @@ impl Target for Arm {
             codegen::PREPARE_BRANCHES,
             codegen::ISOLATE_INDIRECT,
             codegen::frame::SHARE_SLOTS,
+            codegen::LOOP_STRENGTH_REDUCE,
             SELECT,
             codegen::MACHINE_CSE,
             codegen::MACHINE_LICM,
@@ -161,6 +163,10 @@ impl Subtarget for Processor {
             registers.costly.insert(8..16);
         }
         registers
+    }
+
+    fn addressing(&self) -> &dyn defuse_target::AddressingHooks {
+        self
     }
 
     fn peephole(&self) -> &dyn defuse_target::PeepholeHooks {

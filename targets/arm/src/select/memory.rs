@@ -10,7 +10,7 @@ use crate::insts::{Alu, Form, Indexing, Opcode, Width};
 use crate::regs::{self, GPR};
 
 /// The load of `ty` in memory, with a constant offset.
-pub(super) fn load_opcode(ty: Type, is_signed: bool) -> Opcode {
+pub(crate) fn load_opcode(ty: Type, is_signed: bool) -> Opcode {
     match (ty, is_signed) {
         (Type::I8, false) => Opcode::Ldrb,
         (Type::I8, true) => Opcode::Ldrsb,

@@ -11,7 +11,7 @@ mod entry;
 mod float;
 mod int;
 mod logic;
-mod memory;
+pub(crate) mod memory;
 
 use defuse_codegen::select::{self, Results, Selection, Selector};
 use defuse_mir::{Error, Flags, Function, Head, Inst, Op, Operand, Reg, RegClass, Result, Slot, Type, Value};
