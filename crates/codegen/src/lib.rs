@@ -1,6 +1,7 @@
 //! The passes that all back ends of the defuse code generator share.
 
 pub mod frame;
+pub mod schedule;
 pub mod select;
 
 mod branches;
@@ -24,5 +25,6 @@ pub use layout::{BLOCK_LAYOUT, IF_CONVERT, TAIL_DUPLICATE, TAIL_MERGE};
 pub use legalize::LEGALIZE;
 pub use machine::{FOLD_INCREMENTS, MACHINE_CSE, MACHINE_LICM, MACHINE_SINK, PEEPHOLE};
 pub use probability::ESTIMATE_PROBABILITIES;
+pub use schedule::SCHEDULE;
 pub use strength::LOOP_STRENGTH_REDUCE;
 pub use switch::LOWER_SWITCHES;

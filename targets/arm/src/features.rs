@@ -6,6 +6,7 @@ use defuse_target::{FloatAbi, Options};
 
 use crate::fields::{a32_immediate, t32_immediate};
 use crate::regs::r;
+use crate::schedule::Core;
 
 /// The features that the code depends on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +30,8 @@ pub(crate) struct Features {
     pub(crate) long_calls: bool,
     pub(crate) reserve_r9: bool,
     pub(crate) reads_thread_register: bool,
+    /// Whose timing the code is scheduled for.
+    pub(crate) core: Core,
 }
 
 /// Each supported processor, with what it has beyond its triple's architecture.
@@ -149,6 +152,7 @@ impl Features {
         features.double_precision &= features.vfp != 0;
         features.d32 &= features.double_precision;
         features.neon &= features.d32;
+        features.core = Core::named(cpu, features.microcontroller);
         Ok(features)
     }
 

@@ -11,6 +11,7 @@ mod insts;
 mod legal;
 mod peephole;
 mod regs;
+mod schedule;
 mod select;
 
 use defuse_codegen as codegen;
@@ -85,6 +86,7 @@ impl Target for Arm {
             codegen::MACHINE_SINK,
             codegen::FOLD_INCREMENTS,
             codegen::PEEPHOLE,
+            codegen::SCHEDULE,
             regalloc::LIVE_VARIABLES,
             regalloc::LIVE_INTERVALS,
             regalloc::REGALLOC,
@@ -170,6 +172,10 @@ impl Subtarget for Processor {
     }
 
     fn peephole(&self) -> &dyn defuse_target::PeepholeHooks {
+        self
+    }
+
+    fn schedule(&self) -> &dyn defuse_target::ScheduleHooks {
         self
     }
 
