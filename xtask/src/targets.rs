@@ -15,6 +15,9 @@ pub(crate) struct Target {
     pub(crate) cflags: &'static [&'static str],
     pub(crate) platform: &'static dyn Platform,
     pub(crate) cycle_model: Option<CycleModel>,
+    /// Another processor for an earlier row's back end. It runs the suites that tell processors apart,
+    /// and anything else only when named.
+    pub(crate) is_variant: bool,
 }
 
 /// What it takes to find loops in a disassembly and have llvm-mca time them.
@@ -37,6 +40,17 @@ const ARM_LINUX: Glibc = Glibc {
     ],
 };
 
+const ARM_SOFT_LINUX: Glibc = Glibc {
+    gnu_triple: "arm-linux-gnueabi",
+    qemu: &["qemu-arm"],
+    packages: &[
+        packages::LLD,
+        Package::new("qemu-user", "qemu-arm"),
+        Package::new("gcc-arm-linux-gnueabi", "arm-linux-gnueabi-gcc"),
+        Package::new("libc6-dev-armel-cross", "/usr/arm-linux-gnueabi/lib/libc.a"),
+    ],
+};
+
 const CORTEX_A57: CycleModel = CycleModel { cpu: "cortex-a57", comment: "@", is_branch: is_arm_branch };
 
 pub(crate) static TARGETS: &[Target] = &[
@@ -48,6 +62,7 @@ pub(crate) static TARGETS: &[Target] = &[
         cflags: &["-mfloat-abi=hard", "-mfpu=vfpv3-d16", "-marm"],
         platform: &ARM_LINUX,
         cycle_model: Some(CORTEX_A57),
+        is_variant: false,
     },
     Target {
         name: "thumb",
@@ -57,6 +72,48 @@ pub(crate) static TARGETS: &[Target] = &[
         cflags: &["-mfloat-abi=hard", "-mfpu=vfpv3-d16", "-mthumb"],
         platform: &ARM_LINUX,
         cycle_model: Some(CORTEX_A57),
+        is_variant: false,
+    },
+    Target {
+        name: "neon",
+        crate_name: "arm",
+        triple: "thumbv7a-unknown-linux-gnueabihf",
+        cpu: "cortex-a15",
+        cflags: &["-mfloat-abi=hard", "-mfpu=neon-vfpv4", "-mthumb", "-mcpu=cortex-a15"],
+        platform: &ARM_LINUX,
+        cycle_model: None,
+        is_variant: true,
+    },
+    Target {
+        name: "softfp",
+        crate_name: "arm",
+        triple: "armv7a-unknown-linux-gnueabi",
+        cpu: "cortex-a9",
+        cflags: &["-mfloat-abi=softfp", "-mfpu=neon", "-marm", "-mcpu=cortex-a9"],
+        platform: &ARM_SOFT_LINUX,
+        cycle_model: None,
+        is_variant: true,
+    },
+    // Code for these runs on QEMU's A-profile processor, with the C library for that.
+    Target {
+        name: "cortex-m3",
+        crate_name: "arm",
+        triple: "thumbv7m-unknown-linux-gnueabi",
+        cpu: "cortex-m3",
+        cflags: &["-mfloat-abi=soft", "-mthumb", "-mcpu=cortex-m3"],
+        platform: &ARM_SOFT_LINUX,
+        cycle_model: None,
+        is_variant: true,
+    },
+    Target {
+        name: "cortex-m4",
+        crate_name: "arm",
+        triple: "thumbv7em-unknown-linux-gnueabihf",
+        cpu: "cortex-m4",
+        cflags: &["-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-mthumb", "-mcpu=cortex-m4"],
+        platform: &ARM_LINUX,
+        cycle_model: None,
+        is_variant: true,
     },
 ];
 
@@ -109,7 +166,16 @@ pub(crate) struct TargetChoice {
 }
 
 impl TargetChoice {
+    /// The chosen targets, or else all but the variants.
     pub(crate) fn get(&self) -> Vec<&'static Target> {
+        self.with_variants()
+            .into_iter()
+            .filter(|target| !target.is_variant || !self.chosen.is_empty())
+            .collect()
+    }
+
+    /// The chosen targets, or else all.
+    pub(crate) fn with_variants(&self) -> Vec<&'static Target> {
         if self.chosen.is_empty() { TARGETS.iter().collect() } else { self.chosen.clone() }
     }
 }

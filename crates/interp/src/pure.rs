@@ -13,6 +13,12 @@ pub(crate) fn evaluate(head: Head, args: &[Datum], types: &[Type], big_endian: b
     let as_lane = |datum: &Datum| datum.resized(ty.lane()).lanes.remove(0);
     let lanes = match (head.op, args) {
         (Op::Copy, [a]) => a.lanes.clone(),
+        (Op::ICmpMask | Op::FCmpMask, _) => {
+            let compare =
+                Head::new(if head.op == Op::ICmpMask { Op::ICmp } else { Op::FCmp }).with_code(head.code);
+            let truths = evaluate(compare, args, &[ty.with_lane(Type::I1)], big_endian)?;
+            return evaluate(Op::SExt.into(), &truths, types, big_endian);
+        }
         (Op::Freeze, [a]) => a.clone().frozen().lanes,
         (Op::Bitcast | Op::Join | Op::Split, _) => {
             let mut whole = Packed::default();

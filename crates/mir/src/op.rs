@@ -293,6 +293,11 @@ coded_enum! {
         /// `a, b, mask -> vector`. The mask is a constant vector of `i32` indices into `a` followed by
         /// `b`; an undefined index gives poison.
         Shuffle "shuffle",
+        /// `a, b -> mask`: like [`Op::ICmp`] on vectors, but each lane of the result is an integer as
+        /// wide as theirs, with all bits set if the comparison holds and none if not.
+        ICmpMask "icmpmask",
+        /// The same for [`Op::FCmp`].
+        FCmpMask "fcmpmask",
         /// `vector -> scalar`: folds the lanes with the binary [`Op`] in the code. `fadd` and `fmul`
         /// take `start, vector` and go in lane order.
         Reduce "reduce",

@@ -55,6 +55,10 @@ pub struct Legality {
     pub unaligned_integers: bool,
     /// The alignment that is enough for loads and stores of float and vector registers.
     pub float_align: u64,
+    /// Whether loads and stores of vector registers may have any alignment.
+    pub unaligned_vectors: bool,
+    /// A float type whose registers hold it and pass it in calls, but compute nothing with it.
+    pub storage_only: Option<Type>,
     /// The most stores that a copy or fill of known length becomes, rather than a call.
     pub max_inline_stores: u32,
     /// A float or vector register type that copies memory faster than integer registers do.
@@ -85,6 +89,8 @@ impl Legality {
             atomic_rmw_bits: 0,
             unaligned_integers: false,
             float_align: 16,
+            unaligned_vectors: false,
+            storage_only: None,
             max_inline_stores: 8,
             copy_type: None,
             min_jump_table_cases: 4,
@@ -151,13 +157,13 @@ impl Legality {
         use Op::*;
         let is_int = |ty: Type| ty.is_int() && self.has_register(ty);
         let is_int_or_bool = |ty: Type| ty == Type::I1 || is_int(ty);
-        let is_float = |ty: Type| ty.is_float() && self.has_register(ty);
+        let is_float = |ty: Type| ty.is_float() && self.has_register(ty) && self.storage_only != Some(ty);
         match op {
             Add | Sub | Mul | Shl | LShr | AShr => is_int(result) || self.allows(op, result),
             And | Or | Xor => is_int_or_bool(result) || self.allows(op, result),
             ICmp => is_int(operand),
             FCmp => is_float(operand),
-            ICmpPair => self.allows(op, operand),
+            ICmpPair | ICmpMask | FCmpMask => self.allows(op, operand),
             Select => operand == Type::I1 && (result == Type::I1 || self.has_register(result)),
             ZExt | SExt | Trunc => {
                 is_int_or_bool(result) && is_int_or_bool(operand)
@@ -186,7 +192,8 @@ impl Legality {
                 (ty == register || matches!(ty, Type::I8 | Type::I16 | Type::I32))
                     && (is_aligned || self.unaligned_integers)
             } else {
-                ty == register && (is_aligned || align >= self.float_align)
+                ty == register
+                    && (is_aligned || align >= self.float_align || ty.is_vector() && self.unaligned_vectors)
             }
     }
 

@@ -14,7 +14,7 @@ impl Features {
         let architecture = match (self.microcontroller, self.dsp) {
             (true, false) => "armv7-m",
             (true, true) => "armv7e-m",
-            _ if self.divide_in_a32 || self.divide_in_thumb => "armv7ve",
+            _ if self.divide_in_a32 || self.divide_in_thumb => "armv7-a\n\t.arch_extension\tidiv",
             _ => "armv7-a",
         };
         let unit = match (self.vfp, self.neon, self.d32, self.double_precision) {

@@ -142,3 +142,21 @@ pub(crate) fn float_of_immediate(field: u32) -> f64 {
     let exponent = if field & 0x40 != 0 { 0x3fc0 } else { 0x4000 };
     f64::from_bits(u64::from((field & 0x80) << 8 | exponent | field & 0x3f) << 48)
 }
+
+/// The immediate of a NEON `vmov` or `vmvn` that gives every word of a register the bits of `word`:
+/// whether it inverts at bit 12, its mode at bit 8, and a byte.
+pub(crate) fn splat_immediate(word: u32) -> Option<u32> {
+    if word == (word & 0xff) * 0x0101_0101 {
+        return Some(0xe00 | word & 0xff);
+    }
+    [(word, 0), (!word, 0x1000)].into_iter().find_map(|(word, inverts)| {
+        let in_words = (0..4).map(|byte| (byte, 1, byte << 1));
+        let in_halves = (0..2).map(|byte| (byte, 0x0001_0001, 8 | byte << 1));
+        let mut modes = in_words
+            .chain(in_halves)
+            .map(|(byte, repeat, mode)| (word >> (8 * byte) & 0xff, repeat << (8 * byte), mode));
+        modes
+            .find(|&(byte, spread, _)| byte * spread == word)
+            .map(|(byte, _, mode)| inverts | mode << 8 | byte)
+    })
+}

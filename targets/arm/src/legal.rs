@@ -18,7 +18,16 @@ pub(crate) fn legality(features: &Features) -> Legality {
         (_, false) => &[F32],
         (_, true) => &[F32, F64],
     };
-    let mut legality = Legality::new(&[&[I32], floats].concat());
+    // A single-precision unit still holds doubles, and the hard-float convention passes them there.
+    let storage_only = (floats == [F32] && features.hard_float).then_some(F64);
+    let lanes = [Type::I8, Type::I16, I32, I64, F32, F64].into_iter().filter(|_| features.neon);
+    let vectors: Vec<Type> =
+        lanes.flat_map(|lane| [64, 128].map(|bits| lane.vector(bits / lane.bits()))).collect();
+    let mut legality = Legality::new(&[&[I32], floats, storage_only.as_slice(), &vectors].concat());
+    legality.storage_only = storage_only;
+    legality.unaligned_vectors = true;
+    legality.copy_type = features.neon.then_some(Type::I8.vector(16));
+    vectors.iter().for_each(|&ty| allow_neon(&mut legality, ty));
     legality.atomic_bits = if features.microcontroller { 32 } else { 64 };
     legality.atomic_rmw_bits = 32;
     legality.unaligned_integers = !features.strict_align;
@@ -49,6 +58,35 @@ pub(crate) fn legality(features: &Features) -> Legality {
     }
     name_helpers(&mut legality);
     legality
+}
+
+fn allow_neon(legality: &mut Legality, ty: Type) {
+    legality.allow(ty, &[Shuffle]);
+    match ty.lane() {
+        F64 => {}
+        F32 => {
+            legality.allow(ty, &[FAdd, FSub, FMul, FNeg, FAbs, FCmpMask]);
+            [FToS, FToU, FToSSat, FToUSat]
+                .into_iter()
+                .for_each(|op| legality.allow_conversion(op, ty, ty.as_int()));
+            [SToF, UToF].into_iter().for_each(|op| legality.allow_conversion(op, ty.as_int(), ty));
+        }
+        lane => {
+            legality
+                .allow(ty, &[Add, Sub, And, Or, Xor, Shl, LShr, AShr, UAddSat, SAddSat, USubSat, SSubSat]);
+            if lane != I64 {
+                legality.allow(ty, &[Mul, UMin, UMax, SMin, SMax, Abs, Clz, ICmpMask]);
+            }
+            if lane == Type::I8 {
+                legality.allow(ty, &[PopCount]);
+            }
+            if lane != I64 && ty.bits() == 64 {
+                let wide = ty.with_lane(Type::int(2 * lane.bits()));
+                [ZExt, SExt].into_iter().for_each(|op| legality.allow_conversion(op, ty, wide));
+                legality.allow_conversion(Trunc, wide, ty);
+            }
+        }
+    }
 }
 
 fn name_helpers(legality: &mut Legality) {

@@ -54,9 +54,13 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
     if suites.is_empty() {
         suites.extend(Suite::value_variants().iter().filter(|suite| options.full || !suite.is_long()));
     }
-    let targets = options.targets.get();
-    let needed: Vec<_> =
-        suites.iter().flat_map(|suite| targets.iter().flat_map(|target| suite.packages(target))).collect();
+    let targets = |suite: Suite| {
+        if suite.tells_processors_apart() { options.targets.with_variants() } else { options.targets.get() }
+    };
+    let needed: Vec<_> = suites
+        .iter()
+        .flat_map(|&suite| targets(suite).into_iter().flat_map(move |target| suite.packages(target)))
+        .collect();
     if let Err(error) = packages::install(&needed) {
         eprintln!("warning: {error:#}");
     }
@@ -75,7 +79,7 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
         let backend = options.backend.get(Purpose::Checking)?;
         let mut tests = Vec::new();
         for suite in suites {
-            for &target in &targets {
+            for target in targets(suite) {
                 let missing = packages::missing(&suite.packages(target));
                 if !missing.is_empty() {
                     left_out.push(format!("{suite} on {}: no {}", target.name, missing.join(", ")));

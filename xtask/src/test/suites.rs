@@ -88,6 +88,10 @@ impl Suite {
         matches!(self, Self::Lua | Self::Sqlite | Self::Torture | Self::Csmith)
     }
 
+    pub(super) fn tells_processors_apart(self) -> bool {
+        matches!(self, Self::Stress | Self::Regress | Self::Abi | Self::Asm)
+    }
+
     pub(super) fn packages(self, target: &Target) -> Vec<Package> {
         let more = match self {
             Self::Unit => return vec![packages::LLVM],

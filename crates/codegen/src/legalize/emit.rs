@@ -50,7 +50,9 @@ impl Legalizer<'_> {
             Op::Freeze => self.freeze(args[0]),
             Op::Bitcast => self.bitcast(args[0], ty),
             Op::Join => self.join(args, ty),
-            _ if ty.is_vector() || from.is_vector() => self.vector_op(head, ty, args),
+            _ if ty.is_vector() || from.is_vector() => {
+                self.in_vector_registers(head, ty, args).unwrap_or_else(|| self.vector_op(head, ty, args))
+            }
             Op::Select if ty.is_float() => {
                 let (a, b) = (self.float_bits(args[1]), self.float_bits(args[2]));
                 let chosen = self.select(args[0], a, b);

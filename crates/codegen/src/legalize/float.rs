@@ -104,7 +104,11 @@ impl Legalizer<'_> {
             Ord | Uno => ("unord", IntCond::Eq),
         };
         let name = format!("__{name}{}2", libgcc_mode(self.ty(a)).unwrap_or_default());
-        let answer = self.pure_call(&name, Type::I32, &[a, b], Extension::None);
+        // Where the hardware cannot compute with a type, libgcc takes it in integer registers.
+        let args = [a, b].map(|arg| {
+            if self.legal.storage_only == Some(self.ty(arg)) { self.float_bits(arg) } else { arg }
+        });
+        let answer = self.pure_call(&name, Type::I32, &args, Extension::None);
         self.icmp_imm(if cond.holds(None) { test.inverted() } else { test }, answer, 0)
     }
 

@@ -19,6 +19,7 @@ mod forms;
 mod memory;
 mod narrow;
 mod params;
+mod simd;
 mod vector;
 mod wide;
 
@@ -48,6 +49,8 @@ struct Legalizer<'a> {
     legal: &'a Legality,
     forms: &'a mut forms::Forms,
     plan: &'a mut params::Plan,
+    /// The vector registers that hold vectors whose own type has none.
+    pieces: defuse_mir::HashMap<Value, Values>,
     /// The widest integer register type, into which wider integers are split.
     word: Type,
     pointer: Type,
@@ -75,6 +78,7 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
             legal,
             forms: &mut scratch.forms,
             plan: &mut scratch.plan,
+            pieces: defuse_mir::HashMap::default(),
             word: legal.word(),
             pointer: module.layout.pointer,
             big_endian: module.layout.big_endian,
@@ -183,7 +187,14 @@ impl Legalizer<'_> {
         let types: SmallVec<[Type; 4]> = results.iter().map(|&result| self.ty(result)).collect();
         if let Some(&mem) = self.func.mem_info(inst) {
             match head.op {
-                Load => return smallvec![self.load(args[0], mem, self.plan.preference(results[0]))],
+                Load => {
+                    let in_pieces = self.load_pieces(args[0], mem);
+                    return smallvec![in_pieces.unwrap_or_else(|| self.load(
+                        args[0],
+                        mem,
+                        self.plan.preference(results[0])
+                    ))];
+                }
                 LoadZExt | LoadSExt => {
                     let extension = if head.op == LoadSExt { Extension::Sign } else { Extension::Zero };
                     let loaded = self.load(args[0], mem, extension);
@@ -193,7 +204,9 @@ impl Legalizer<'_> {
                 CmpXchg => {
                     return self.compare_exchange(args[0], args[1], args[2], mem).into_iter().collect();
                 }
-                Store => self.store(args[0], args[1], mem),
+                Store => self
+                    .store_pieces(args[0], args[1], mem)
+                    .unwrap_or_else(|| self.store(args[0], args[1], mem)),
                 MemSet => self.fill_memory(args[0], args[1], args[2], mem),
                 _ => {
                     let source = *self.func.source_mem_info(inst);

@@ -9,6 +9,12 @@ impl Legalizer<'_> {
     pub(super) fn vector_op(&mut self, head: Head, ty: Type, args: &[Value]) -> Value {
         let lanes: Values = match (head.op, args) {
             (Op::BuildVector, _) => args.into(),
+            (Op::ICmpMask | Op::FCmpMask, _) => {
+                let compare =
+                    Head::new(if head.op == Op::ICmpMask { Op::ICmp } else { Op::FCmp }).with_code(head.code);
+                let truths = self.vector_op(compare, ty.with_lane(Type::I1), args);
+                return self.vector_op(Op::SExt.into(), ty, &[truths]);
+            }
             (Op::ExtractLane, &[vector, index]) => return self.extract_lane(vector, index),
             (Op::InsertLane, &[vector, lane, index]) => return self.insert_lane(vector, lane, index),
             (Op::Reduce, [start @ .., vector]) => {

@@ -134,8 +134,8 @@ impl BodyPrinter<'_> {
         let Head { op, code, flags, .. } = self.func.head(inst);
         let code = code as usize;
         let code_name = match op {
-            Op::ICmp | Op::ICmpPair => IntCond::ALL.get(code).map(|cond| cond.name()),
-            Op::FCmp => FloatCond::ALL.get(code).map(|cond| cond.name()),
+            Op::ICmp | Op::ICmpPair | Op::ICmpMask => IntCond::ALL.get(code).map(|cond| cond.name()),
+            Op::FCmp | Op::FCmpMask => FloatCond::ALL.get(code).map(|cond| cond.name()),
             Op::Math => MathFn::ALL.get(code).map(|function| function.name()),
             Op::AtomicRmw => AtomicOp::ALL.get(code).map(|update| update.name()),
             Op::Reduce => Op::ALL.get(code).map(|step| step.name()),

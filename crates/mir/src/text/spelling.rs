@@ -140,7 +140,9 @@ pub(super) fn implied_type(module: &Module, func: &Function, inst: Inst, index: 
     let result = || func.defs(inst).first().and_then(variable);
     match (func.op(inst), index) {
         _ if has_machine_operands(func) => None,
-        (ICmp | ICmpPair | FCmp, _) => func.uses(inst).iter().take(4).find_map(variable),
+        (ICmp | ICmpPair | ICmpMask | FCmp | FCmpMask, _) => {
+            func.uses(inst).iter().take(4).find_map(variable)
+        }
         (Select | Branch, 0) => Some(Type::I1),
         (MemSet, 1) => Some(Type::I8),
         (Load | LoadZExt | LoadSExt | Store | AtomicRmw | CmpXchg | Call, 0)

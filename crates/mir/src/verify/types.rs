@@ -107,8 +107,8 @@ impl Verifier<'_> {
         require!(fits, "`{}` cannot take {inputs:?} and give {results:?} as written", op.name());
         let code = func.code(inst) as usize;
         let code_fits = match op {
-            ICmp | ICmpPair => code < IntCond::ALL.len(),
-            FCmp => code < FloatCond::ALL.len(),
+            ICmp | ICmpPair | ICmpMask => code < IntCond::ALL.len(),
+            FCmp | FCmpMask => code < FloatCond::ALL.len(),
             SExtInReg => (1..=results[0].lane_bits() as usize).contains(&code),
             Alloca => code <= 32,
             Prefetch => code <= 1,
@@ -135,6 +135,9 @@ impl Verifier<'_> {
             ) => has_int_lanes(a) && all_are(&[b, result], a) && overflowed == truth(a),
             (ICmp, &[a, b], &[result]) => has_int_lanes(a) && a == b && result == truth(a),
             (FCmp, &[a, b], &[result]) => has_float_lanes(a) && a == b && result == truth(a),
+            (op @ (ICmpMask | FCmpMask), &[a, b], &[result]) => {
+                a.is_vector() && has_float_lanes(a) == (op == FCmpMask) && a == b && result == a.as_int()
+            }
             (AddPair | SubPair, &[a, _, _, _], [_, _]) | (UMulPair | SMulPair, &[a, _], [_, _]) => {
                 a.is_int() && all_are(inputs, a) && all_are(results, a)
             }

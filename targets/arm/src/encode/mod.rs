@@ -9,6 +9,7 @@ mod asm;
 mod branches;
 mod data;
 mod memory;
+mod neon;
 mod plain;
 mod pseudo;
 #[cfg(test)]
@@ -31,6 +32,7 @@ struct Encoder<'a> {
     func: &'a Function,
     module: &'a Module,
     is_thumb: bool,
+    features: &'a Features,
     position_independent: bool,
     code: Assembler<Variable>,
     /// The conditional instructions that wait to share an IT block.
@@ -45,6 +47,7 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
         func,
         module,
         is_thumb,
+        features,
         position_independent: context.options.position_independent,
         code: Assembler::new(func.symbol, is_thumb, func.block_count(), with_text),
         conditional: smallvec::SmallVec::new(),
@@ -222,7 +225,11 @@ impl Encoder<'_> {
             self.code.allow_island();
         }
         let asm = self.lower(inst, flags_are_dead);
-        if *opcode.row() == Form::Pseudo { self.expand(inst, asm) } else { self.put(asm) }
+        if *opcode.row() == Form::Pseudo || opcode == Opcode::VmovD && !self.features.double_precision {
+            self.expand(inst, asm)
+        } else {
+            self.put(asm)
+        }
     }
 
     /// The target's instruction `inst` with its operands as numbers.

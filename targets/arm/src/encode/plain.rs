@@ -31,16 +31,18 @@ fn fill(pattern: &str, asm: &Asm) -> u32 {
 }
 
 /// The text of `syntax`, with `width` after the condition and the registers of `asm` filled in.
-fn spell(syntax: &'static str, width: &'static str, asm: &Asm) -> impl fmt::Display {
+pub(super) fn spell(syntax: &'static str, width: &'static str, asm: &Asm) -> impl fmt::Display {
     fmt::from_fn(move |out| {
-        let (mnemonic, operands) = syntax.split_once(' ').unwrap_or((syntax, ""));
-        write!(out, "{}{width}\t", mnemonic.replace('?', asm.cond.suffix()))?;
-        let mut rest = operands.chars();
+        let (mut rest, mut is_in_mnemonic) = (syntax.chars(), true);
         while let Some(letter) = rest.next() {
+            let mut operand = || asm.field(rest.next().map_or(0, |digit| digit as usize - '0' as usize));
             match letter {
-                '%' => out.write_str(name(
-                    asm.field(rest.next().map_or(0, |digit| digit as usize - '0' as usize)),
-                ))?,
+                '%' => out.write_str(name(operand()))?,
+                '$' => write!(out, "#{}", operand())?,
+                '*' => write!(out, "{}", 8 << operand())?,
+                '^' => write!(out, "{}", 16 << operand())?,
+                '?' => out.write_str(asm.cond.suffix())?,
+                ' ' if std::mem::take(&mut is_in_mnemonic) => write!(out, "{width}\t")?,
                 _ => out.write_char(letter)?,
             }
         }
@@ -82,6 +84,7 @@ impl Sink<'_> {
                 });
                 self.wide(asm, bits, format_args!("{}", spell(syntax, "", asm)));
             }
+            Form::Neon { syntax, bits, fields } => self.neon(asm, syntax, bits, fields),
             Form::Extend(mnemonic, a32, t32, narrow) => self.extend(asm, mnemonic, a32, t32, narrow.into()),
             Form::Special => self.special(asm),
             Form::Pseudo => unreachable!("{:?} was not expanded", asm.opcode),
@@ -121,7 +124,7 @@ impl Sink<'_> {
             CallReg => self.exchange(asm, true, asm.field(0)),
             Ret => self.exchange(asm, false, 14),
             Call | TailCall => self.call(asm),
-            other => unreachable!("{other:?} has a form of its own"),
+            _ => self.special_neon(asm),
         }
     }
 

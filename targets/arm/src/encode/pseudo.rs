@@ -28,6 +28,14 @@ impl Encoder<'_> {
                 self.put(part(Movw, &[rd, operand]));
                 self.put(part(Movt, &[rd, rd, if asm.symbol.is_some() { operand } else { operand >> 16 }]));
             }
+            VmovD => {
+                for half in 0..2 {
+                    let single =
+                        |double: i32| i32::from(regs::s(MACHINE.regs[double as usize].number * 2 + half).0);
+                    self.put(part(VmovS, &[single(rd), single(operand)]));
+                }
+            }
+            VmovQ if asm.cond == Cond::Always => self.put(Asm::new(VorrQ, &[rd, operand, operand])),
             VmovQ => {
                 for half in 0..2 {
                     let double =

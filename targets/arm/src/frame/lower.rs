@@ -89,14 +89,7 @@ impl Lowering<'_> {
             (GPR, _) => (Opcode::VmovCoreFromS, &[]),
             (_, GPR) => (Opcode::VmovSFromCore, &[]),
             (SPR, _) => (Opcode::VmovS, &[]),
-            (DPR, _) if self.features.double_precision => (Opcode::VmovD, &[]),
-            (DPR, _) => {
-                for half in 0..2 {
-                    let single = |double: Reg| Operand::reg(regs::s(MACHINE.reg(double).number * 2 + half));
-                    self.func.before(inst).emit(Opcode::VmovS, &[single(to)], &[single(from)]);
-                }
-                return self.func.remove(inst);
-            }
+            (DPR, _) => (Opcode::VmovD, &[]),
             _ => (Opcode::VmovQ, &[]),
         };
         let uses: smallvec::SmallVec<[Operand; 2]> = [from.into()].iter().chain(shift).copied().collect();

@@ -48,6 +48,8 @@ impl Processor {
         match *opcode.row() {
             Form::Pseudo => matches!(opcode, Const32 | VmovQ).then_some(2),
             Form::Core { syntax, .. } | Form::Float { syntax, .. } if !syntax.contains('?') => None,
+            // NEON has no conditional instructions.
+            _ if (VaddID as u16..=Vst1Q as u16).contains(&(opcode as u16)) => None,
             // The unwinder is told of one way out of the frame, and a linker may put a veneer behind a call.
             _ if matches!(opcode, Udf | Bkpt | Push | Vpush | JumpReg | TailCall) => None,
             _ => Some(1),

@@ -85,7 +85,7 @@ impl Isel<'_> {
             if result.ty.is_int() || matches!(place, Place::Reg(_)) {
                 words[0]
             } else {
-                self.float_from_words(&words)
+                self.join_words(&words)
             }
         });
         Ok(results.collect())
@@ -99,24 +99,14 @@ impl Isel<'_> {
         Ok(assignment.places)
     }
 
-    fn float_from_words(&mut self, words: &[Value]) -> Value {
-        self.compute(if words.len() == 1 { Opcode::VmovSFromCore } else { Opcode::VmovDFromCore }, words)
-    }
-
     /// The words of `value`, in core registers.
-    fn words_of(&mut self, value: Value, ty: Type) -> SmallVec<[Value; 4]> {
+    fn words_of(&mut self, value: Value, ty: Type) -> Results {
         match self.at.func.as_bits(value) {
             _ if ty.is_int() => smallvec![self.reg(value)],
             Some(bits) => {
                 (0..ty.bytes() / 4).map(|word| self.integer((bits >> (32 * word)) as i32)).collect()
             }
-            None => {
-                let moved = self.apply(
-                    if ty == Type::F32 { Opcode::VmovCoreFromS } else { Opcode::VmovCoreFromD },
-                    &[value],
-                );
-                self.at.func.results(moved).collect()
-            }
+            None => self.split_words(value, ty),
         }
     }
 
@@ -168,6 +158,12 @@ impl Isel<'_> {
     }
 
     fn store_outgoing(&mut self, value: Value, ty: Type, offset: u32) {
+        if ty.bits() == 128 {
+            let halves = self.split_halves(value);
+            return (0..)
+                .zip(halves)
+                .for_each(|(half, value)| self.store_outgoing(value, Type::F64, offset + 8 * half));
+        }
         let slots = &mut self.at.func.frame.slots;
         let slot = match slots.last() {
             Some((slot, data)) if data.kind == SlotKind::Outgoing => slot,

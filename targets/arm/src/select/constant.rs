@@ -18,10 +18,13 @@ impl Isel<'_> {
                     None => self.at.machine_value(Opcode::LiteralS, &[Operand::imm(bits as i32)]),
                 }
             }
-            (Some(&Constant::Bits(bits)), Type::F64) => match self.float_field(f64::from_bits(bits)) {
-                Some(field) => self.at.machine_value(Opcode::VmovImmD, &[field]),
-                None => self.at.machine_value(Opcode::LiteralD, &[Operand::constant(value)]),
-            },
+            (Some(&Constant::Bits(bits)), Type::F64) => {
+                match self.float_field(f64::from_bits(bits)).filter(|_| self.features.double_precision) {
+                    Some(field) => self.at.machine_value(Opcode::VmovImmD, &[field]),
+                    None => self.at.machine_value(Opcode::LiteralD, &[Operand::constant(value)]),
+                }
+            }
+            (Some(Constant::Vector(_)), _) => self.vector_constant(value),
             (Some(&Constant::Bits(bits)), _) => self.integer(bits as i32),
             (Some(&Constant::Symbol(symbol, offset)), _) => self.symbol_address(symbol, offset),
             (Some(Constant::Slot(..)), _) => {

@@ -44,7 +44,7 @@ impl Isel<'_> {
         let (from, to) = (func.ty(value), func.ty(func.result(inst)));
         // The conversions to integers saturate by themselves.
         let steps: &[Opcode] = match func.op(inst) {
-            Op::Join => return self.compute(VmovDFromCore, &func.first_args::<2>(inst)),
+            Op::Join => return self.join_words(&func.args(inst).collect::<Results>()),
             Op::FExt => &[VcvtDFromS],
             Op::FTrunc => &[VcvtSFromD],
             Op::FToU | Op::FToUSat => &[sized(from, VcvtUFromS, VcvtUFromD), VmovCoreFromS],
@@ -59,8 +59,30 @@ impl Isel<'_> {
         steps.iter().fold(value, |value, &opcode| self.compute(opcode, &[value]))
     }
 
-    pub(super) fn split(&mut self, inst: Inst) -> Results {
-        let halves = self.apply(VmovCoreFromD, &[self.at.func.arg(inst, 0)]);
-        self.at.func.results(halves).collect()
+    /// The floating-point register with the bits of one, two or four `words`.
+    pub(super) fn join_words(&mut self, words: &[Value]) -> Value {
+        match words.len() {
+            1 => self.compute(VmovSFromCore, words),
+            2 => self.compute(VmovDFromCore, words),
+            _ => {
+                let halves = [&words[..2], &words[2..]].map(|half| self.compute(VmovDFromCore, half));
+                self.join_halves(halves)
+            }
+        }
+    }
+
+    /// The words of `value`, which is of the float or vector type `ty`.
+    pub(super) fn split_words(&mut self, value: Value, ty: Type) -> Results {
+        let (opcode, parts) = match ty.bits() {
+            32 => (VmovCoreFromS, Results::from_slice(&[value])),
+            64 => (VmovCoreFromD, Results::from_slice(&[value])),
+            _ => (VmovCoreFromD, self.split_halves(value).into()),
+        };
+        let mut words = Results::new();
+        for part in parts {
+            let moved = self.apply(opcode, &[part]);
+            words.extend(self.at.func.results(moved));
+        }
+        words
     }
 }

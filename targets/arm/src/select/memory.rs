@@ -33,6 +33,13 @@ pub(super) fn store_opcode(ty: Type) -> Opcode {
     }
 }
 
+/// The form of `vld1` or `vst1` for `mem` and its alignment operand, unless `vldr` or `vstr` can do it.
+fn structure_access(narrow: Opcode, mem: &defuse_mir::MemInfo) -> Option<(Opcode, Operand)> {
+    let is_quad = mem.ty.bits() == 128;
+    let align = if mem.align() < 8 { 1 } else { mem.align().min(16) as i32 };
+    (mem.ty.is_vector() && (is_quad || mem.align() < 4)).then(|| (narrow.widened(is_quad), align.into()))
+}
+
 impl Isel<'_> {
     /// The two values that `value` is the sum of.
     fn summands(&self, value: Value) -> Option<(Inst, [Value; 2])> {
@@ -111,6 +118,9 @@ impl Isel<'_> {
         let (mem, head) = (*func.mem_info(inst).expect("a load has one"), func.head(inst));
         let results = if func.defs(inst).len() == 2 {
             self.load_pair(inst)
+        } else if let Some((opcode, align)) = structure_access(Opcode::Vld1D, &mem) {
+            let address = self.input(inst, 0);
+            smallvec![self.at.machine_value(Head::from(opcode).with_aux(head.aux), &[address.into(), align])]
         } else {
             let (opcode, operands) =
                 self.address(load_opcode(mem.ty, head.op == Op::LoadSExt), func.arg(inst, 0));
@@ -124,6 +134,11 @@ impl Isel<'_> {
         let func = &*self.at.func;
         let (mem, aux, [address, value]) =
             (*func.mem_info(inst).expect("a store has one"), func.head(inst).aux, func.first_args(inst));
+        if let Some((opcode, align)) = structure_access(Opcode::Vst1D, &mem) {
+            let inputs = [self.reg(value).into(), self.reg(address).into(), align];
+            self.at.machine_inst(Head::from(opcode).with_aux(aux), &inputs);
+            return;
+        }
         // A float constant is cheaper to make in a core register.
         let (ty, value) = match func.as_bits(value) {
             Some(bits) if mem.ty == Type::F32 => (Type::I32, self.integer(bits as i32)),

@@ -10,8 +10,10 @@ mod constant;
 mod entry;
 mod float;
 mod int;
+mod lanes;
 mod logic;
 pub(crate) mod memory;
+mod vector;
 
 use defuse_codegen::select::{self, Results, Selection, Selector};
 use defuse_mir::{Error, Flags, Function, Head, Inst, Op, Operand, Reg, RegClass, Result, Slot, Type, Value};
@@ -87,13 +89,22 @@ impl<'f> Selector<'f> for Isel<'f> {
     fn select(&mut self, inst: Inst) -> Result<Results> {
         use Op::*;
         let op = self.at.func.op(inst);
+        let is_vector = self.features.neon
+            && self.at.func.results(inst).next().is_some_and(|result| self.at.func.ty(result).is_vector());
         let result = match op {
+            BuildVector | InsertLane | ExtractLane | Shuffle => self.move_lanes(inst),
             Load | LoadZExt | LoadSExt => return Ok(self.load(inst)),
             Call => return self.call(inst),
             AddPair | SubPair | UMulPair | SMulPair => return Ok(self.pair(inst)),
             UAddOverflow | SAddOverflow | USubOverflow | SSubOverflow => return Ok(self.with_overflow(inst)),
             CmpXchg => return Ok(self.compare_and_exchange(inst)),
-            Split => return Ok(self.split(inst)),
+            Split => {
+                let whole = self.at.func.arg(inst, 0);
+                return Ok(self.split_words(whole, self.at.func.ty(whole)));
+            }
+            _ if is_vector && !matches!(op, Select | Copy | Freeze | Bitcast | Join) => {
+                self.vector_arithmetic(inst)
+            }
             Add => self.add(inst),
             Sub => self.subtract(inst),
             Mul => self.multiply(inst),

@@ -200,10 +200,12 @@ impl BodyParser<'_, '_> {
                 .map(Head::new),
         })?;
         head.code = match head.op {
-            Op::ICmp | Op::ICmpPair => {
+            Op::ICmp | Op::ICmpPair | Op::ICmpMask => {
                 lexer.expect_word("a comparison of integers", IntCond::from_name)? as u16
             }
-            Op::FCmp => lexer.expect_word("a comparison of floats", FloatCond::from_name)? as u16,
+            Op::FCmp | Op::FCmpMask => {
+                lexer.expect_word("a comparison of floats", FloatCond::from_name)? as u16
+            }
             Op::Math => lexer.expect_word("a function of the maths library", MathFn::from_name)? as u16,
             Op::AtomicRmw => lexer.expect_word("an atomic operation", AtomicOp::from_name)? as u16,
             Op::Reduce => lexer.expect_word("an operation", Op::from_name)? as u16,

@@ -6,100 +6,12 @@
 
 use defuse_mir::{Effects, OperandDesc};
 
-use crate::features::Features;
+use super::Form::{Data, Extend, Load, Pseudo, Special, Store};
+use super::Indexing::{Offset, Post, Pre, Register};
+use super::Source::{Imm, Reg, RegByReg};
+use super::Width::{Byte, Half, SignedByte, SignedHalf, Word};
+use super::{Alu, Form};
 use crate::regs::{DPR, FLAGS, FLOAT_FLAGS, GPR, QPR, SPR};
-
-/// What a data-processing instruction computes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Alu {
-    And,
-    Eor,
-    Sub,
-    Rsb,
-    Add,
-    Adc,
-    Sbc,
-    Orr,
-    /// Thumb-2 only.
-    Orn,
-    Bic,
-    Mov,
-    Mvn,
-    Tst,
-    Teq,
-    Cmp,
-    Cmn,
-}
-
-/// The second operand of a data-processing instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Source {
-    /// A constant that fits.
-    Imm,
-    /// A register and a [`Shift`](crate::fields::Shift).
-    Reg,
-    /// A register, the register that it is shifted by, and a kind of shift. Thumb-2 has only `mov`.
-    RegByReg,
-}
-
-/// What a core load or store moves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Width {
-    Word,
-    Byte,
-    Half,
-    SignedByte,
-    SignedHalf,
-}
-
-/// How a core load or store forms its address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Indexing {
-    /// Base plus constant.
-    Offset,
-    /// Base plus a register shifted left by a constant.
-    Register,
-    /// Base plus constant, which is also a result.
-    Pre,
-    /// The base, with base plus constant as a result.
-    Post,
-}
-
-/// How an instruction is encoded and printed. Operands are counted results first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Form {
-    Data(Alu, Source),
-    Load(Width, Indexing),
-    Store(Width, Indexing),
-    /// Fixed bits and core registers. The syntax has `?` for the condition and `%n` for operand `n`.
-    /// The A32 and Thumb-2 words are in hex, with `u` to `z` for the registers in operands 0 to 5.
-    Core {
-        syntax: &'static str,
-        a32: &'static str,
-        t32: &'static str,
-    },
-    /// The same for an instruction with a 16-bit form, whose bits are given, on two low registers.
-    Short {
-        syntax: &'static str,
-        a32: &'static str,
-        t32: &'static str,
-        narrow: u16,
-    },
-    /// A floating-point instruction. For each operand, the fields name its place: `d`, `n` or `m`, or
-    /// `t` and `u` for core registers at bits 12 and 16, or `-` for none.
-    Float {
-        syntax: &'static str,
-        bits: u32,
-        fields: &'static str,
-    },
-    /// An extension of a rotated register, added to another if it has one: the A32, Thumb-2 and
-    /// 16-bit words.
-    Extend(&'static str, u32, u32, u16),
-    /// The encoder knows it by its opcode.
-    Special,
-    /// It stands for other instructions, which frame layout or the encoder puts in its place.
-    Pseudo,
-}
 
 const G: OperandDesc = OperandDesc::Reg(GPR);
 const EARLY: OperandDesc = OperandDesc::EarlyClobber(GPR);
@@ -136,10 +48,9 @@ const fn float(syntax: &'static str, bits: u32, fields: &'static str) -> Form {
     Form::Float { syntax, bits, fields }
 }
 
-use Form::{Data, Extend, Load, Pseudo, Special, Store};
-use Indexing::{Offset, Post, Pre, Register};
-use Source::{Imm, Reg, RegByReg};
-use Width::{Byte, Half, SignedByte, SignedHalf, Word};
+const fn neon(syntax: &'static str, bits: u32, fields: &'static str) -> Form {
+    Form::Neon { syntax, bits, fields }
+}
 
 defuse_target::instructions! {
     pub(crate) enum Opcode: Form;
@@ -341,6 +252,124 @@ defuse_target::instructions! {
     VstrS    () (S, BASE, I) STORE => Special;
     VstrD    () (D, BASE, I) STORE => Special;
 
+    // NEON, in pairs for `d` and `q` registers where both exist.
+    VaddID       (D)   (D, D, I)      PURE => neon("vadd.i*3 %0, %1, %2", 0xf200_0800, "dnms");
+    VaddIQ       (Q)   (Q, Q, I)      PURE => neon("vadd.i*3 %0, %1, %2", 0xf200_0840, "dnms");
+    VsubID       (D)   (D, D, I)      PURE => neon("vsub.i*3 %0, %1, %2", 0xf300_0800, "dnms");
+    VsubIQ       (Q)   (Q, Q, I)      PURE => neon("vsub.i*3 %0, %1, %2", 0xf300_0840, "dnms");
+    VmulID       (D)   (D, D, I)      PURE => neon("vmul.i*3 %0, %1, %2", 0xf200_0910, "dnms");
+    VmulIQ       (Q)   (Q, Q, I)      PURE => neon("vmul.i*3 %0, %1, %2", 0xf200_0950, "dnms");
+    VmaxSD       (D)   (D, D, I)      PURE => neon("vmax.s*3 %0, %1, %2", 0xf200_0600, "dnms");
+    VmaxSQ       (Q)   (Q, Q, I)      PURE => neon("vmax.s*3 %0, %1, %2", 0xf200_0640, "dnms");
+    VmaxUD       (D)   (D, D, I)      PURE => neon("vmax.u*3 %0, %1, %2", 0xf300_0600, "dnms");
+    VmaxUQ       (Q)   (Q, Q, I)      PURE => neon("vmax.u*3 %0, %1, %2", 0xf300_0640, "dnms");
+    VminSD       (D)   (D, D, I)      PURE => neon("vmin.s*3 %0, %1, %2", 0xf200_0610, "dnms");
+    VminSQ       (Q)   (Q, Q, I)      PURE => neon("vmin.s*3 %0, %1, %2", 0xf200_0650, "dnms");
+    VminUD       (D)   (D, D, I)      PURE => neon("vmin.u*3 %0, %1, %2", 0xf300_0610, "dnms");
+    VminUQ       (Q)   (Q, Q, I)      PURE => neon("vmin.u*3 %0, %1, %2", 0xf300_0650, "dnms");
+    VqaddSD      (D)   (D, D, I)      PURE => neon("vqadd.s*3 %0, %1, %2", 0xf200_0010, "dnms");
+    VqaddSQ      (Q)   (Q, Q, I)      PURE => neon("vqadd.s*3 %0, %1, %2", 0xf200_0050, "dnms");
+    VqaddUD      (D)   (D, D, I)      PURE => neon("vqadd.u*3 %0, %1, %2", 0xf300_0010, "dnms");
+    VqaddUQ      (Q)   (Q, Q, I)      PURE => neon("vqadd.u*3 %0, %1, %2", 0xf300_0050, "dnms");
+    VqsubSD      (D)   (D, D, I)      PURE => neon("vqsub.s*3 %0, %1, %2", 0xf200_0210, "dnms");
+    VqsubSQ      (Q)   (Q, Q, I)      PURE => neon("vqsub.s*3 %0, %1, %2", 0xf200_0250, "dnms");
+    VqsubUD      (D)   (D, D, I)      PURE => neon("vqsub.u*3 %0, %1, %2", 0xf300_0210, "dnms");
+    VqsubUQ      (Q)   (Q, Q, I)      PURE => neon("vqsub.u*3 %0, %1, %2", 0xf300_0250, "dnms");
+    VceqID       (D)   (D, D, I)      PURE => neon("vceq.i*3 %0, %1, %2", 0xf300_0810, "dnms");
+    VceqIQ       (Q)   (Q, Q, I)      PURE => neon("vceq.i*3 %0, %1, %2", 0xf300_0850, "dnms");
+    VcgtSD       (D)   (D, D, I)      PURE => neon("vcgt.s*3 %0, %1, %2", 0xf200_0300, "dnms");
+    VcgtSQ       (Q)   (Q, Q, I)      PURE => neon("vcgt.s*3 %0, %1, %2", 0xf200_0340, "dnms");
+    VcgtUD       (D)   (D, D, I)      PURE => neon("vcgt.u*3 %0, %1, %2", 0xf300_0300, "dnms");
+    VcgtUQ       (Q)   (Q, Q, I)      PURE => neon("vcgt.u*3 %0, %1, %2", 0xf300_0340, "dnms");
+    VcgeSD       (D)   (D, D, I)      PURE => neon("vcge.s*3 %0, %1, %2", 0xf200_0310, "dnms");
+    VcgeSQ       (Q)   (Q, Q, I)      PURE => neon("vcge.s*3 %0, %1, %2", 0xf200_0350, "dnms");
+    VcgeUD       (D)   (D, D, I)      PURE => neon("vcge.u*3 %0, %1, %2", 0xf300_0310, "dnms");
+    VcgeUQ       (Q)   (Q, Q, I)      PURE => neon("vcge.u*3 %0, %1, %2", 0xf300_0350, "dnms");
+    VshlSD       (D)   (D, D, I)      PURE => neon("vshl.s*3 %0, %1, %2", 0xf200_0400, "dmns");
+    VshlSQ       (Q)   (Q, Q, I)      PURE => neon("vshl.s*3 %0, %1, %2", 0xf200_0440, "dmns");
+    VshlUD       (D)   (D, D, I)      PURE => neon("vshl.u*3 %0, %1, %2", 0xf300_0400, "dmns");
+    VshlUQ       (Q)   (Q, Q, I)      PURE => neon("vshl.u*3 %0, %1, %2", 0xf300_0440, "dmns");
+    VmlaID       (D)   (T0, D, D, I)  PURE => neon("vmla.i*4 %0, %2, %3", 0xf200_0900, "d-nms");
+    VmlaIQ       (Q)   (T0, Q, Q, I)  PURE => neon("vmla.i*4 %0, %2, %3", 0xf200_0940, "d-nms");
+    VmlsID       (D)   (T0, D, D, I)  PURE => neon("vmls.i*4 %0, %2, %3", 0xf300_0900, "d-nms");
+    VmlsIQ       (Q)   (T0, Q, Q, I)  PURE => neon("vmls.i*4 %0, %2, %3", 0xf300_0940, "d-nms");
+    VandD        (D)   (D, D)         PURE => neon("vand %0, %1, %2", 0xf200_0110, "dnm");
+    VandQ        (Q)   (Q, Q)         PURE => neon("vand %0, %1, %2", 0xf200_0150, "dnm");
+    VbicD        (D)   (D, D)         PURE => neon("vbic %0, %1, %2", 0xf210_0110, "dnm");
+    VbicQ        (Q)   (Q, Q)         PURE => neon("vbic %0, %1, %2", 0xf210_0150, "dnm");
+    VorrD        (D)   (D, D)         PURE => neon("vorr %0, %1, %2", 0xf220_0110, "dnm");
+    VorrQ        (Q)   (Q, Q)         PURE => neon("vorr %0, %1, %2", 0xf220_0150, "dnm");
+    VeorD        (D)   (D, D)         PURE => neon("veor %0, %1, %2", 0xf300_0110, "dnm");
+    VeorQ        (Q)   (Q, Q)         PURE => neon("veor %0, %1, %2", 0xf300_0150, "dnm");
+    VaddFD       (D)   (D, D)         PURE => neon("vadd.f32 %0, %1, %2", 0xf200_0d00, "dnm");
+    VaddFQ       (Q)   (Q, Q)         PURE => neon("vadd.f32 %0, %1, %2", 0xf200_0d40, "dnm");
+    VsubFD       (D)   (D, D)         PURE => neon("vsub.f32 %0, %1, %2", 0xf220_0d00, "dnm");
+    VsubFQ       (Q)   (Q, Q)         PURE => neon("vsub.f32 %0, %1, %2", 0xf220_0d40, "dnm");
+    VmulFD       (D)   (D, D)         PURE => neon("vmul.f32 %0, %1, %2", 0xf300_0d10, "dnm");
+    VmulFQ       (Q)   (Q, Q)         PURE => neon("vmul.f32 %0, %1, %2", 0xf300_0d50, "dnm");
+    VceqFD       (D)   (D, D)         PURE => neon("vceq.f32 %0, %1, %2", 0xf200_0e00, "dnm");
+    VceqFQ       (Q)   (Q, Q)         PURE => neon("vceq.f32 %0, %1, %2", 0xf200_0e40, "dnm");
+    VcgeFD       (D)   (D, D)         PURE => neon("vcge.f32 %0, %1, %2", 0xf300_0e00, "dnm");
+    VcgeFQ       (Q)   (Q, Q)         PURE => neon("vcge.f32 %0, %1, %2", 0xf300_0e40, "dnm");
+    VcgtFD       (D)   (D, D)         PURE => neon("vcgt.f32 %0, %1, %2", 0xf320_0e00, "dnm");
+    VcgtFQ       (Q)   (Q, Q)         PURE => neon("vcgt.f32 %0, %1, %2", 0xf320_0e40, "dnm");
+    VbslD        (D)   (T0, D, D)     PURE => neon("vbsl %0, %2, %3", 0xf310_0110, "d-nm");
+    VbslQ        (Q)   (T0, Q, Q)     PURE => neon("vbsl %0, %2, %3", 0xf310_0150, "d-nm");
+    VmvnD        (D)   (D)            PURE => neon("vmvn %0, %1", 0xf3b0_0580, "dm");
+    VmvnQ        (Q)   (Q)            PURE => neon("vmvn %0, %1", 0xf3b0_05c0, "dm");
+    VcntD        (D)   (D)            PURE => neon("vcnt.8 %0, %1", 0xf3b0_0500, "dm");
+    VcntQ        (Q)   (Q)            PURE => neon("vcnt.8 %0, %1", 0xf3b0_0540, "dm");
+    VnegFD       (D)   (D)            PURE => neon("vneg.f32 %0, %1", 0xf3b9_0780, "dm");
+    VnegFQ       (Q)   (Q)            PURE => neon("vneg.f32 %0, %1", 0xf3b9_07c0, "dm");
+    VabsFD       (D)   (D)            PURE => neon("vabs.f32 %0, %1", 0xf3b9_0700, "dm");
+    VabsFQ       (Q)   (Q)            PURE => neon("vabs.f32 %0, %1", 0xf3b9_0740, "dm");
+    VcvtFFromID  (D)   (D)            PURE => neon("vcvt.f32.s32 %0, %1", 0xf3bb_0600, "dm");
+    VcvtFFromIQ  (Q)   (Q)            PURE => neon("vcvt.f32.s32 %0, %1", 0xf3bb_0640, "dm");
+    VcvtFFromUD  (D)   (D)            PURE => neon("vcvt.f32.u32 %0, %1", 0xf3bb_0680, "dm");
+    VcvtFFromUQ  (Q)   (Q)            PURE => neon("vcvt.f32.u32 %0, %1", 0xf3bb_06c0, "dm");
+    VcvtIFromFD  (D)   (D)            PURE => neon("vcvt.s32.f32 %0, %1", 0xf3bb_0700, "dm");
+    VcvtIFromFQ  (Q)   (Q)            PURE => neon("vcvt.s32.f32 %0, %1", 0xf3bb_0740, "dm");
+    VcvtUFromFD  (D)   (D)            PURE => neon("vcvt.u32.f32 %0, %1", 0xf3bb_0780, "dm");
+    VcvtUFromFQ  (Q)   (Q)            PURE => neon("vcvt.u32.f32 %0, %1", 0xf3bb_07c0, "dm");
+    VabsID       (D)   (D, I)         PURE => neon("vabs.s*2 %0, %1", 0xf3b1_0300, "dmz");
+    VabsIQ       (Q)   (Q, I)         PURE => neon("vabs.s*2 %0, %1", 0xf3b1_0340, "dmz");
+    VclzD        (D)   (D, I)         PURE => neon("vclz.i*2 %0, %1", 0xf3b0_0480, "dmz");
+    VclzQ        (Q)   (Q, I)         PURE => neon("vclz.i*2 %0, %1", 0xf3b0_04c0, "dmz");
+    Vrev64D      (D)   (D, I)         PURE => neon("vrev64.*2 %0, %1", 0xf3b0_0000, "dmz");
+    Vrev64Q      (Q)   (Q, I)         PURE => neon("vrev64.*2 %0, %1", 0xf3b0_0040, "dmz");
+    VshlImmD     (D)   (D, I, I)      PURE => neon("vshl.i*2 %0, %1, $3", 0xf280_0510, "dmel");
+    VshlImmQ     (Q)   (Q, I, I)      PURE => neon("vshl.i*2 %0, %1, $3", 0xf280_0550, "dmel");
+    VshrSD       (D)   (D, I, I)      PURE => neon("vshr.s*2 %0, %1, $3", 0xf280_0010, "dmer");
+    VshrSQ       (Q)   (Q, I, I)      PURE => neon("vshr.s*2 %0, %1, $3", 0xf280_0050, "dmer");
+    VshrUD       (D)   (D, I, I)      PURE => neon("vshr.u*2 %0, %1, $3", 0xf380_0010, "dmer");
+    VshrUQ       (Q)   (Q, I, I)      PURE => neon("vshr.u*2 %0, %1, $3", 0xf380_0050, "dmer");
+    VextD        (D)   (D, D, I)      PURE => neon("vext.8 %0, %1, %2, $3", 0xf2b0_0000, "dnmx");
+    VextQ        (Q)   (Q, Q, I)      PURE => neon("vext.8 %0, %1, %2, $3", 0xf2b0_0040, "dnmx");
+    VmovlS       (Q)   (D, I, I)      PURE => neon("vmovl.s*2 %0, %1", 0xf280_0a10, "dmel");
+    VmovlU       (Q)   (D, I, I)      PURE => neon("vmovl.u*2 %0, %1", 0xf380_0a10, "dmel");
+    VmullS       (Q)   (D, D, I)      PURE => neon("vmull.s*3 %0, %1, %2", 0xf280_0c00, "dnms");
+    VmullU       (Q)   (D, D, I)      PURE => neon("vmull.u*3 %0, %1, %2", 0xf380_0c00, "dnms");
+    Vmovn        (D)   (Q, I)         PURE => neon("vmovn.i^2 %0, %1", 0xf3b2_0200, "dmz");
+    Vtbl         (D)   (Q, D)         PURE => neon("vtbl.8 %0, {%1}, %2", 0xf3b0_0900, "dnm");
+    Vtbx         (D)   (T0, Q, D)     PURE => neon("vtbx.8 %0, {%2}, %3", 0xf3b0_0940, "d-nm");
+    /// These end with the size of a lane, after its index if they name one.
+    VdupD        (D)   (G, I)         PURE => Special;
+    VdupQ        (Q)   (G, I)         PURE => Special;
+    VdupLaneD    (D)   (D, I, I)      PURE => Special;
+    VdupLaneQ    (Q)   (D, I, I)      PURE => Special;
+    VgetLaneD    (G)   (D, I, I)      PURE => Special;
+    VgetLaneQ    (G)   (Q, I, I)      PURE => Special;
+    VsetLaneD    (D)   (T0, G, I, I)  PURE => Special;
+    VsetLaneQ    (Q)   (T0, G, I, I)  PURE => Special;
+    /// The immediate is what [`splat_immediate`](crate::fields::splat_immediate) gives.
+    VsplatD      (D)   (I)            PURE cheap => Special;
+    VsplatQ      (Q)   (I)            PURE cheap => Special;
+    /// The immediate is the alignment in bytes that the address is promised to have: 1, 8 or 16.
+    Vld1D        (D)   (G, I)         LOAD => Special;
+    Vld1Q        (Q)   (G, I)         LOAD => Special;
+    Vst1D        ()    (D, G, I)      STORE => Special;
+    Vst1Q        ()    (Q, G, I)      STORE => Special;
+
     /// A condition and the flags: goes to the first successor if it holds, else to the second.
     Bcc         () (I, F) BRANCH => Pseudo;
     JumpTable   () (G)    BRANCH => Pseudo;
@@ -384,81 +413,4 @@ defuse_target::instructions! {
     SetJump     (G) (G) CALL => Pseudo;
     /// Takes the buffer in `r0`.
     LongJump    () (G)  CALL => Pseudo;
-}
-
-impl Opcode {
-    /// The data-processing instruction for `alu` on `source`, if there is one.
-    pub(crate) fn data(alu: Alu, source: Source) -> Option<Opcode> {
-        use Opcode::*;
-        let forms: &[Opcode] = match alu {
-            Alu::And => &[AndImm, AndReg, AndByReg],
-            Alu::Eor => &[EorImm, EorReg, EorByReg],
-            Alu::Sub => &[SubImm, SubReg, SubByReg],
-            Alu::Rsb => &[RsbImm, RsbReg, RsbByReg],
-            Alu::Add => &[AddImm, AddReg, AddByReg],
-            Alu::Adc => &[AdcImm, AdcReg],
-            Alu::Sbc => &[SbcImm, SbcReg],
-            Alu::Orr => &[OrrImm, OrrReg, OrrByReg],
-            Alu::Orn => &[OrnImm, OrnReg],
-            Alu::Bic => &[BicImm, BicReg, BicByReg],
-            Alu::Mov => &[MovImm, MovReg, MovByReg],
-            Alu::Mvn => return (source == Reg).then_some(MvnReg),
-            Alu::Tst => &[TstImm, TstReg, TstByReg],
-            Alu::Teq => &[TeqImm, TeqReg],
-            Alu::Cmp => &[CmpImm, CmpReg],
-            Alu::Cmn => &[CmnImm, CmnReg],
-        };
-        forms.get(source as usize).copied()
-    }
-
-    /// The core load or store like this one, with `indexing`. The table has the four side by side.
-    pub(crate) fn with_indexing(self, indexing: Indexing) -> Opcode {
-        let (Load(_, own) | Store(_, own)) = *self.row() else {
-            unreachable!("{self:?} is no core load or store")
-        };
-        Opcode::ALL[self as usize - own as usize + indexing as usize]
-    }
-}
-
-impl Alu {
-    /// Whether the flags are its only result.
-    pub(crate) fn is_test(self) -> bool {
-        matches!(self, Alu::Tst | Alu::Teq | Alu::Cmp | Alu::Cmn)
-    }
-
-    /// Whether it has no first operand.
-    pub(crate) fn is_move(self) -> bool {
-        matches!(self, Alu::Mov | Alu::Mvn)
-    }
-}
-
-impl Opcode {
-    /// The lowest and the highest constant offset of this load or store, and what it is a multiple of.
-    fn offsets(self, features: &Features) -> (i32, i32, i32) {
-        match (*self.row(), features.thumb) {
-            (Load(_, Pre | Post) | Store(_, Pre | Post), true) => (-255, 255, 1),
-            (Load(..) | Store(..), true) => (-255, 4095, 1),
-            (Load(Word | Byte, _) | Store(Word | Byte, _), false) => (-4095, 4095, 1),
-            (Load(..) | Store(..), false) => (-255, 255, 1),
-            (_, false) if matches!(self, Opcode::Ldrd | Opcode::Strd) => (-255, 255, 1),
-            _ => (-1020, 1020, 4),
-        }
-    }
-
-    /// The number of the input that is the base of this load or store. A constant offset follows it.
-    pub(crate) fn base_input(self) -> Option<usize> {
-        self.desc().uses.iter().position(|rule| matches!(rule, OperandDesc::Base(_)))
-    }
-
-    /// Whether this load or store can have the constant `offset`.
-    pub(crate) fn reaches(self, features: &Features, offset: i64) -> bool {
-        let (lowest, highest, step) = self.offsets(features);
-        i32::try_from(offset).is_ok_and(|offset| (lowest..=highest).contains(&offset) && offset % step == 0)
-    }
-
-    /// `offset` as a part to add to the base, and low bits that this load or store can have.
-    pub(crate) fn split_offset(self, features: &Features, offset: i32) -> (i32, i32) {
-        let low = offset & self.offsets(features).1;
-        (offset - low, low)
-    }
 }

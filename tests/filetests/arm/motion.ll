@@ -1,0 +1,138 @@
+; RUN: -mtriple=thumbv7a-none-eabihf -mattr=-neon
+; FIRES: machine-cse.removed
+define void @same_address(i32 %a, i32 %b, ptr %p) {
+entry:
+  store volatile i32 %a, ptr @x
+  %t = icmp ult i32 %a, %b
+  br i1 %t, label %yes, label %no
+yes:
+  call void (...) @g()
+  store volatile i32 %b, ptr @x
+  br label %join
+no:
+  br label %join
+join:
+  ret void
+}
+declare void @g(...)
+declare void @h(...)
+@x = global i32 0
+; ---
+; Neither arm dominates the other.
+; HOLDS: machine-cse.removed
+define void @in_both_arms(i32 %a, i32 %b, ptr %p) {
+entry:
+  %t = icmp ult i32 %a, %b
+  br i1 %t, label %yes, label %no
+yes:
+  store volatile i32 %a, ptr @x
+  call void (...) @g()
+  br label %join
+no:
+  call void (...) @g()
+  store volatile i32 %b, ptr @x
+  br label %join
+join:
+  ret void
+}
+declare void @g(...)
+declare void @h(...)
+@x = global i32 0
+; ---
+; FIRES: machine-cse.conditions
+define void @same_comparison(i32 %a, i32 %b, ptr %p) {
+  %t = icmp ult i32 %a, %b
+  %x = select i1 %t, i32 1, i32 %a
+  store volatile i32 %x, ptr %p
+  %y = select i1 %t, i32 2, i32 %b
+  store volatile i32 %y, ptr %p
+  ret void
+}
+declare void @g(...)
+; ---
+; HOLDS: machine-cse.conditions
+define void @call_between(i32 %a, i32 %b, ptr %p) {
+  %t = icmp ult i32 %a, %b
+  %x = select i1 %t, i32 1, i32 %a
+  store volatile i32 %x, ptr %p
+  call void (...) @g()
+  %y = select i1 %t, i32 2, i32 %b
+  store volatile i32 %y, ptr %p
+  ret void
+}
+declare void @g(...)
+; ---
+; FIRES: machine-sink.sunk
+define void @needed_in_one_arm(i32 %a, i32 %b, ptr %p) {
+entry:
+  %m = mul i32 %a, %b
+  %t = icmp ult i32 %a, %b
+  br i1 %t, label %yes, label %no
+yes:
+  store volatile i32 %m, ptr %p
+  call void (...) @g()
+  br label %join
+no:
+  br label %join
+join:
+  ret void
+}
+declare void @g(...)
+declare void @h(...)
+@x = global i32 0
+; ---
+; HOLDS: machine-sink.sunk
+define void @load_before_store(i32 %a, i32 %b, ptr %p) {
+entry:
+  %m = load i32, ptr %p
+  store i32 %a, ptr %p
+  %t = icmp ult i32 %a, %b
+  br i1 %t, label %yes, label %no
+yes:
+  store volatile i32 %m, ptr %p
+  call void (...) @g()
+  br label %join
+no:
+  br label %join
+join:
+  ret void
+}
+declare void @g(...)
+declare void @h(...)
+@x = global i32 0
+; ---
+; FIRES: shrink-wrap.moved-prologues
+define void @early_exit(i32 %a, i32 %b, ptr %p) {
+entry:
+  %t = icmp ult i32 %a, %b
+  br i1 %t, label %yes, label %no
+yes:
+  call void (...) @g()
+  call void (...) @g()
+  br label %join
+no:
+  br label %join
+join:
+  ret void
+}
+declare void @g(...)
+declare void @h(...)
+@x = global i32 0
+; ---
+; HOLDS: shrink-wrap.moved-prologues
+define void @frame_on_every_path(i32 %a, i32 %b, ptr %p) {
+entry:
+  %t = icmp ult i32 %a, %b
+  br i1 %t, label %yes, label %no
+yes:
+  call void (...) @g()
+  br label %join
+no:
+  br label %join
+join:
+  call void (...) @g()
+  ret void
+}
+declare void @g(...)
+declare void @h(...)
+@x = global i32 0
