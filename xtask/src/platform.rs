@@ -35,6 +35,9 @@ pub(crate) struct Glibc {
     pub(crate) gnu_triple: &'static str,
     pub(crate) qemu: &'static [&'static str],
     pub(crate) packages: &'static [Package],
+    /// The triple of an empty object that joins each link. lld learns from its objects which instruction
+    /// sets the processor has, and an old C library does not say.
+    pub(crate) witness: Option<&'static str>,
 }
 
 impl Platform for Glibc {
@@ -53,7 +56,22 @@ impl Platform for Glibc {
         })?;
         let words = shlex::split(&fs::read_to_string(line)?).context("unreadable linker command")?;
         let at = words.iter().position(|word| word == OBJECTS).context("the linker command has no input")?;
-        Ok(Cmd::new(&words[0]).args(&words[1..at]).args(objects).args(&words[at + 1..]).arg("--threads=1"))
+        let witness = self.witness.map(|triple| {
+            cached("link", "witness.o", (llvm_version(), triple), |out| {
+                Cmd::new("clang-22")
+                    .arg(format!("--target={triple}"))
+                    .args(["-xc", "-c", OBJECTS, "-o"])
+                    .arg(out)
+                    .run()
+                    .map(drop)
+            })
+        });
+        Ok(Cmd::new(&words[0])
+            .args(&words[1..at])
+            .args(objects)
+            .args(witness.transpose()?)
+            .args(&words[at + 1..])
+            .arg("--threads=1"))
     }
 
     fn run(&self, count: bool) -> Result<Cmd> {

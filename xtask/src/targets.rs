@@ -38,6 +38,7 @@ const ARM_LINUX: Glibc = Glibc {
         Package::new("gcc-arm-linux-gnueabihf", "arm-linux-gnueabihf-gcc"),
         Package::new("libc6-dev-armhf-cross", "/usr/arm-linux-gnueabihf/lib/libc.a"),
     ],
+    witness: None,
 };
 
 const ARM_SOFT_LINUX: Glibc = Glibc {
@@ -49,6 +50,7 @@ const ARM_SOFT_LINUX: Glibc = Glibc {
         Package::new("gcc-arm-linux-gnueabi", "arm-linux-gnueabi-gcc"),
         Package::new("libc6-dev-armel-cross", "/usr/arm-linux-gnueabi/lib/libc.a"),
     ],
+    witness: Some("armv7a-linux-gnueabi"),
 };
 
 const CORTEX_A57: CycleModel = CycleModel { cpu: "cortex-a57", comment: "@", is_branch: is_arm_branch };

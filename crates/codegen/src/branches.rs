@@ -61,10 +61,27 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
             if let Some(second) = split_condition(func, block) {
                 pending.extend([block, second]);
                 cx.count("prepare-branches.split");
+            } else if pass_tested_value(func, block).is_some() {
+                cx.count("prepare-branches.constants-reused");
             }
         }
     }
     Ok(())
+}
+
+/// Where an edge passes the constant that its branch has just found a value equal to, passes that
+/// value, which is in a register already.
+fn pass_tested_value(func: &mut Function, block: Block) -> Option<()> {
+    let branch = Some(func.terminator(block)).filter(|&inst| func.op(inst) == Op::Branch)?;
+    let compare = func
+        .defined_by(func.arg(branch, 0), Op::ICmp)
+        .filter(|&compare| func.int_cond(compare).is_equality())?;
+    let [tested, constant] = func.first_args(compare);
+    let edge = func.successor(block, usize::from(func.int_cond(compare) == defuse_mir::IntCond::Ne));
+    let index = (0..func.edge_args(edge).len())
+        .find(|&index| func.edge_arg(edge, index) == constant && func.as_bits(constant).is_some())?;
+    func.set_edge_arg(edge, index, tested);
+    Some(())
 }
 
 fn is_loop_header(func: &Function, cfg: &Cfg, block: Block) -> bool {

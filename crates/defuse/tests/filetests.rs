@@ -37,7 +37,7 @@ fn check_counters(flags: &str, input: &str) -> bool {
         .filter_map(|line| {
             line.strip_prefix("; FIRES: ")
                 .map(|name| (true, name))
-                .or(Some((false, line.strip_prefix("; HOLDS: ")?)))
+                .or_else(|| Some((false, line.strip_prefix("; HOLDS: ")?)))
         })
         .collect();
     if !claims.is_empty() {

@@ -125,8 +125,10 @@ impl<'a> Object<'a> {
     /// The assembly text. The functions must have been assembled with text.
     ///
     /// # Errors
-    /// If a name has bytes that assembly cannot spell.
+    /// If a name has bytes that assembly cannot spell, or data holds a difference of addresses that no
+    /// assembler could turn into a relocation.
     pub fn to_assembly(&self) -> Result<Vec<u8>> {
+        crate::elf::check_differences(self)?;
         crate::text::write(self)
     }
 }

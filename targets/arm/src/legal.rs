@@ -35,7 +35,7 @@ pub(crate) fn legality(features: &Features) -> Legality {
     legality.max_int_results = 4;
     legality.max_float_results = if features.hard_float { 8 } else { 2 };
 
-    legality.allow(I32, &[Clz, Ctz, ByteSwap, BitReverse, Rotr, SExtInReg, UMulHigh, SMulHigh]);
+    legality.allow(I32, &[SMin, SMax, Clz, Ctz, ByteSwap, BitReverse, Rotr, SExtInReg, UMulHigh, SMulHigh]);
     legality.allow(I32, &[AddPair, SubPair, ICmpPair, UMulPair, SMulPair]);
     legality.allow(I32, &[UAddOverflow, SAddOverflow, USubOverflow, SSubOverflow]);
     if features.dsp {

@@ -90,3 +90,15 @@ four:
 other:
   ret i32 -1
 }
+
+define i32 @clamp_to_byte(i32 %a) {
+  %l = call i32 @llvm.smax.i32(i32 %a, i32 0)
+  %r = call i32 @llvm.smin.i32(i32 %l, i32 255)
+  ret i32 %r
+}
+
+define i32 @clamp_to_short(i32 %a) {
+  %l = call i32 @llvm.smin.i32(i32 %a, i32 32767)
+  %r = call i32 @llvm.smax.i32(i32 %l, i32 -32768)
+  ret i32 %r
+}

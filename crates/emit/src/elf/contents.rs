@@ -106,37 +106,16 @@ impl Contents {
 
     /// Writes the address `reloc` of the data that starts at `start`.
     fn add_address(&mut self, object: &Object<'_>, start: Place, reloc: &DataReloc) -> Result<()> {
-        let offset = start.offset + reloc.offset;
-        let locate = |symbol| -> Result<Option<(usize, i64)>> {
-            let (symbol, extra) = resolve_alias(object.module, symbol)?;
-            Ok(object.sections.symbols.get(&symbol).map(|place| (place.section, place.offset as i64 + extra)))
-        };
-        let mut addend = reloc.addend;
-        if let Some(minus) = reloc.minus {
-            let is_fixed = object.module.symbol(reloc.symbol).kind == defuse_mir::SymbolKind::Label;
-            match (locate(reloc.symbol)?, locate(minus)?) {
-                (Some(to), Some(from)) if to.0 == from.0 && is_fixed => {
-                    self.add_in_place(object, offset, reloc.size, addend.wrapping_add(to.1 - from.1));
-                    return Ok(());
-                }
-                (_, Some(from)) if from.0 == start.section => {
-                    addend = addend.wrapping_add(offset as i64 - from.1)
-                }
-                _ => {
-                    let name = object.module.symbol(minus).display_name();
-                    return Err(Error::new(format!(
-                        "data cannot subtract the address of `@{name}`, which is in another section"
-                    )));
-                }
-            }
-        }
-        let kind = (object.format.data_reloc)(reloc.size, reloc.minus.is_some()).ok_or_else(|| {
-            Error::new(format!("the target has no relocation for an address of {} bytes", reloc.size))
-        })?;
-        if !object.format.explicit_addends {
+        let (offset, (kind, addend)) = (start.offset + reloc.offset, resolve(object, start, reloc)?);
+        if kind.is_none() || !object.format.explicit_addends {
             self.add_in_place(object, offset, reloc.size, addend);
         }
-        self.relocs.push(SectionReloc { offset, kind, target: Target::Symbol(reloc.symbol), addend });
+        self.relocs.extend(kind.map(|kind| SectionReloc {
+            offset,
+            kind,
+            target: Target::Symbol(reloc.symbol),
+            addend,
+        }));
         Ok(())
     }
 
@@ -151,4 +130,34 @@ impl Contents {
             carry >>= 8;
         }
     }
+}
+
+/// The kind of relocation for the address `reloc` of the data at `start`, if it needs one, and its addend.
+pub(super) fn resolve(object: &Object<'_>, start: Place, reloc: &DataReloc) -> Result<(Option<u32>, i64)> {
+    let locate = |symbol| -> Result<Option<(usize, i64)>> {
+        let (symbol, extra) = resolve_alias(object.module, symbol)?;
+        Ok(object.sections.symbols.get(&symbol).map(|place| (place.section, place.offset as i64 + extra)))
+    };
+    let mut addend = reloc.addend;
+    if let Some(minus) = reloc.minus {
+        let is_fixed = object.module.symbol(reloc.symbol).kind == defuse_mir::SymbolKind::Label;
+        match (locate(reloc.symbol)?, locate(minus)?) {
+            (Some(to), Some(from)) if to.0 == from.0 && is_fixed => {
+                return Ok((None, addend.wrapping_add(to.1 - from.1)));
+            }
+            (_, Some(from)) if from.0 == start.section => {
+                addend = addend.wrapping_add((start.offset + reloc.offset) as i64 - from.1)
+            }
+            _ => {
+                let name = object.module.symbol(minus).display_name();
+                return Err(Error::new(format!(
+                    "data cannot subtract the address of `@{name}`, which is in another section"
+                )));
+            }
+        }
+    }
+    let kind = (object.format.data_reloc)(reloc.size, reloc.minus.is_some());
+    let missing =
+        || Error::new(format!("the target has no relocation for an address of {} bytes", reloc.size));
+    Ok((Some(kind.ok_or_else(missing)?), addend))
 }

@@ -21,6 +21,19 @@ struct Reserved {
     relocs: usize,
 }
 
+/// Refuses what [`write`] would for the sake of a difference of addresses.
+pub(crate) fn check_differences(object: &Object<'_>) -> Result<()> {
+    for (symbol, declared) in object.module.symbols() {
+        if let defuse_mir::Definition::Data(data) = &declared.definition {
+            for reloc in data.relocs.iter().filter(|reloc| reloc.minus.is_some()) {
+                contents::resolve(object, object.sections.symbols[&symbol], reloc)
+                    .map_err(|error| error.or_at(declared.origin))?;
+            }
+        }
+    }
+    Ok(())
+}
+
 pub(crate) fn write(object: &Object<'_>) -> Result<Vec<u8>> {
     let Object { module, format, sections, .. } = object;
     let contents: Vec<Contents> =

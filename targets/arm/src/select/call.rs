@@ -223,6 +223,12 @@ impl Isel<'_> {
             && self.can_be_tail_call(call, &places)?
         {
             let info = self.at.func.call_info(call).expect("a call has one").clone();
+            if info.flags.contains(CallFlags::MUST_TAIL) && self.at.func.signature.fixed_params.is_some() {
+                return Err(self
+                    .at
+                    .func
+                    .error_at(call, "a `musttail` call that forwards variadic arguments is not supported"));
+            }
             let args: SmallVec<[Value; 8]> = self.at.func.args(call).collect();
             self.emit_call(args[0], &args[1..], info, true)?;
             self.at.func.remove(call);
@@ -242,7 +248,9 @@ impl Isel<'_> {
             let declared = self.at.module.symbol(symbol);
             declared.linkage == Linkage::Weak && !declared.is_defined()
         });
+        // A `va_list` may point at the argument registers that this frame holds.
         Ok(!may_be_missing
+            && self.variadic_start.is_none()
             && signature.params.iter().all(|param| param.role != ParamRole::Nest)
             && Assignment::new(&signature.params, uses_vfp).stack_bytes == 0
             && self.result_places(&signature.returns, uses_vfp)?.starts_with(own_results))

@@ -320,8 +320,41 @@ impl Isel<'_> {
         }
     }
 
-    pub(super) fn choose(&mut self, inst: Inst) -> Value {
-        let [condition, if_true, if_false] = self.at.func.first_args(inst);
+    /// The signed minimum or maximum `inst`, or the clamp that it ends.
+    pub(super) fn extreme(&mut self, inst: Inst) -> Value {
+        let ([a, b], is_min) = (self.at.func.first_args(inst), self.at.func.op(inst) == Op::SMin);
+        let inner = self
+            .at
+            .sole_use_of(a, if is_min { Op::SMax } else { Op::SMin })
+            .and_then(|inner| self.with_number(inner));
+        if let (Some((value, other)), Some(own)) = (inner, self.number(b)) {
+            let (low, high) = if is_min { (other, own) } else { (own, other) };
+            if high > 0 && (high as u32 + 1).is_power_of_two() && (low == 0 || low == !high) {
+                let inputs =
+                    [self.reg(value).into(), (high.count_ones() as i32 + i32::from(low != 0)).into()];
+                return self.at.machine_value(if low == 0 { Opcode::Usat } else { Opcode::Ssat }, &inputs);
+            }
+        }
+        if self.number(b) == Some(0) {
+            let a = self.reg(a);
+            return self.data(
+                if is_min { Alu::And } else { Alu::Bic },
+                a,
+                Second::Reg(a, ShiftKind::Asr.by(31)),
+            );
+        }
+        self.choose(a, b, |isel| {
+            isel.compare_integers(if is_min { IntCond::Slt } else { IntCond::Sgt }, a, b)
+        })
+    }
+
+    /// One of two values, by the test that `test` emits.
+    pub(super) fn choose(
+        &mut self,
+        if_true: Value,
+        if_false: Value,
+        test: impl FnOnce(&mut Self) -> Test,
+    ) -> Value {
         let ty = self.at.func.ty(if_true);
         let as_immediate =
             |value| self.number(value).filter(|&number| ty.is_int() && self.features.is_movable(number));
@@ -334,7 +367,7 @@ impl Isel<'_> {
         let (moved, kept) = if is_swapped { (if_false, if_true) } else { (if_true, if_false) };
         let number = as_immediate(moved);
         let (source, kept) = (number.is_none().then(|| self.reg(moved)), self.reg(kept));
-        let test = self.test(condition);
+        let test = test(self);
         let test = if is_swapped { test.inverted() } else { test };
         let copy = match (source, ty.bits()) {
             (None, _) => return self.number_if(test, number.unwrap_or_default(), kept),

@@ -116,7 +116,11 @@ impl<'f> Selector<'f> for Isel<'f> {
             }
             ICmp | ICmpPair | FCmp => self.boolean(inst),
             ZExt | SExt | Trunc => self.resize_boolean(inst),
-            Select => self.choose(inst),
+            Select => {
+                let [condition, if_true, if_false] = self.at.func.first_args(inst);
+                self.choose(if_true, if_false, |isel| isel.test(condition))
+            }
+            SMin | SMax => self.extreme(inst),
             Copy | Freeze => self.input(inst, 0),
             FAdd | FSub | FMul | FDiv | FNeg | FAbs | Sqrt | Fma => self.float_arithmetic(inst),
             FExt | FTrunc | FToU | FToS | FToUSat | FToSSat | UToF | SToF | Bitcast | Join => {

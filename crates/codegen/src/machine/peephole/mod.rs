@@ -89,10 +89,10 @@ impl Walk<'_> {
         {
             return Some(counter);
         }
-        if func.effects(inst).contains(Effects::ORDERED) {
-            return self.remove_reserved_copy(inst).then_some("peephole.reserved-copies-removed");
+        if self.reserved.is_some() && self.remove_reserved_copy(inst) {
+            return Some("peephole.reserved-copies-removed");
         }
-        if func.flags(inst).contains(Flags::PREDICATED) && self.fold_select(inst) {
+        if self.func.flags(inst).contains(Flags::PREDICATED) && self.fold_select(inst) {
             return Some("peephole.selects-folded");
         }
         (0..self.func.uses(inst).len())
