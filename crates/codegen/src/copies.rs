@@ -86,8 +86,16 @@ fn writes(func: &Function, inst: Inst, reg: Reg) -> bool {
         || func.clobbers(inst).is_some_and(|clobbers| clobbers.overlaps(func.machine.units(reg)))
 }
 
-/// Instructions whose effect still holds: copies, spills, reloads and constants.
-type Facts = SmallVec<[Inst; WINDOW]>;
+/// Instructions whose effect still holds (copies, spills, reloads and constants), with their [`footprint`]s.
+type Facts = SmallVec<[(Inst, u64); WINDOW]>;
+
+/// The units of the registers in `operands`, modulo 64: registers that overlap have a bit in common.
+#[inline]
+fn footprint(func: &Function, operands: &[Operand]) -> u64 {
+    let units =
+        operands.iter().filter_map(|operand| operand.as_reg()).flat_map(|reg| func.machine.units(reg));
+    units.fold(0, |bits, unit| bits | 1 << (unit % 64))
+}
 
 fn remove_repeats(func: &mut Function, block: Block, facts: &mut Facts) -> u64 {
     let mut removed = 0;
@@ -96,35 +104,31 @@ fn remove_repeats(func: &mut Function, block: Block, facts: &mut Facts) -> u64 {
         next = func.next_inst(inst);
         let op = func.op(inst);
         let is_fact = matches!(op, Op::Copy | Op::Spill | Op::Reload) || crate::machine::is_cheap(func, inst);
-        let repeats = |&fact: &Inst| match (func.op(fact), func.operands(fact), func.operands(inst)) {
+        let own = if is_fact { footprint(func, func.operands(inst)) } else { 0 };
+        let repeats = |fact: Inst| match (func.op(fact), func.operands(fact), func.operands(inst)) {
             (Op::Copy, &[a, b], &[c, d]) if op == Op::Copy => (a, b) == (c, d) || (a, b) == (d, c),
             (Op::Spill | Op::Reload, own, other) => matches!(op, Op::Spill | Op::Reload) && own == other,
             (_, own, other) => func.head(fact) == func.head(inst) && own == other,
         };
-        if is_fact && facts.iter().any(repeats) {
+        if is_fact && facts.iter().any(|fact| fact.1 == own && repeats(fact.0)) {
             func.remove(inst);
             removed += 1;
             continue;
         }
-        facts.retain(|&mut fact| {
-            let is_overwritten = func
-                .operands(fact)
-                .iter()
-                .filter_map(|operand| operand.as_reg())
-                .any(|reg| writes(func, inst, reg));
+        if func.clobbers(inst).is_some() {
+            facts.clear();
+        } else if !facts.is_empty() {
+            let written = footprint(func, func.defs(inst));
             let slot = |inst| {
                 func.uses(inst)
                     .last()
                     .and_then(|&address| crate::frame::slot_of(func, address))
                     .map(|found| found.0)
             };
-            !is_overwritten
-                && !(op == Op::Spill && slot(fact) == slot(inst))
-                && !(func.frame.calls_returns_twice && func.clobbers(inst).is_some())
-        });
-        if is_fact {
-            facts.truncate(WINDOW - 1);
-            facts.insert(0, inst);
+            facts.retain(|fact| fact.1 & written == 0 && !(op == Op::Spill && slot(fact.0) == slot(inst)));
+        }
+        if is_fact && facts.len() < WINDOW {
+            facts.push((inst, own));
         }
     }
     removed

@@ -136,3 +136,101 @@ join:
 declare void @g(...)
 declare void @h(...)
 @x = global i32 0
+; ---
+; FIRES: machine-sink.sunk-to-edges
+define i32 @rare_edge(i32 %a, i32 %b) {
+entry:
+  %m = mul i32 %a, %b
+  %t = icmp ult i32 %a, %b
+  br i1 %t, label %join, label %other, !prof !0
+other:
+  %v = call i32 @g()
+  br label %join
+join:
+  %r = phi i32 [ %m, %entry ], [ %v, %other ]
+  ret i32 %r
+}
+declare i32 @g()
+!0 = !{!"branch_weights", i32 1, i32 10}
+; ---
+; HOLDS: machine-sink.sunk-to-edges
+define i32 @usual_edge(i32 %a, i32 %b) {
+entry:
+  %m = mul i32 %a, %b
+  %t = icmp ult i32 %a, %b
+  br i1 %t, label %join, label %other, !prof !0
+other:
+  %v = call i32 @g()
+  br label %join
+join:
+  %r = phi i32 [ %m, %entry ], [ %v, %other ]
+  ret i32 %r
+}
+declare i32 @g()
+!0 = !{!"branch_weights", i32 99, i32 10}
+; ---
+; FIRES: block-layout.moved
+define void @first_is_cold(i1 %t) {
+entry:
+  br i1 %t, label %first, label %second, !prof !0
+first:
+  tail call void @g()
+  ret void
+second:
+  tail call void @h()
+  ret void
+}
+declare void @g()
+declare void @h()
+!0 = !{!"branch_weights", i32 1, i32 10}
+; ---
+; HOLDS: block-layout.moved
+define void @first_is_hot(i1 %t) {
+entry:
+  br i1 %t, label %first, label %second, !prof !0
+first:
+  tail call void @g()
+  ret void
+second:
+  tail call void @h()
+  ret void
+}
+declare void @g()
+declare void @h()
+!0 = !{!"branch_weights", i32 99, i32 10}
+; ---
+; FIRES: fold-increments.delayed
+define ptr @old_pointer_stored(ptr %p) {
+  %next = getelementptr i8, ptr %p, i32 8
+  store ptr %p, ptr @x
+  ret ptr %next
+}
+@x = global ptr null
+; ---
+; HOLDS: fold-increments.delayed
+define ptr @new_pointer_needed_first(ptr %p) {
+  %next = getelementptr i8, ptr %p, i32 8
+  store volatile ptr %next, ptr @x
+  store volatile ptr %p, ptr @x
+  ret ptr %next
+}
+@x = global ptr null
+; ---
+; FIRES: fold-increments.rebased
+define ptr @access_after_step(ptr %p) {
+  %next = getelementptr i8, ptr %p, i32 8
+  store volatile ptr %next, ptr @x
+  store volatile i32 1, ptr %p
+  ret ptr %next
+}
+@x = global ptr null
+; ---
+; HOLDS: fold-increments.rebased
+define ptr @offset_out_of_reach(ptr %p) {
+  %next = getelementptr i8, ptr %p, i32 8
+  store volatile ptr %next, ptr @x
+  %far = getelementptr i8, ptr %p, i32 -252
+  store volatile i32 1, ptr %far
+  ret ptr %next
+}
+@x = global ptr null

@@ -68,7 +68,10 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     chains.sort_unstable();
     let mut prev = func.entry();
     for block in chains.into_iter().flat_map(|entry| chain(entry.2)).skip(1) {
-        func.move_block_after(block, Some(prev));
+        if func.next_block(prev) != Some(block) {
+            func.move_block_after(block, Some(prev));
+            context.count("block-layout.moved");
+        }
         prev = block;
     }
     Ok(())
