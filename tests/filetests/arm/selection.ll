@@ -102,3 +102,10 @@ define i32 @clamp_to_short(i32 %a) {
   %r = call i32 @llvm.smax.i32(i32 %l, i32 -32768)
   ret i32 %r
 }
+
+define double @negated_product(double %a, double %b, double %c) {
+  %n = fneg double %b
+  %d = fmul double %c, 2.0
+  %r = call double @llvm.fmuladd.f64(double %n, double %d, double %a)
+  ret double %r
+}

@@ -168,7 +168,7 @@ impl Combiner<'_, '_> {
             Bitcast => self.bitcast(inst),
             Join | Split => self.rejoin(inst),
             FAdd | FSub | FMul | FDiv | FNeg | FAbs | FCmp | FExt | FTrunc | SToF | UToF => {
-                self.fold_float(inst)
+                self.float_rules(inst)
             }
             Copy => Some(Rewrite::To(self.func.arg(inst, 0))),
             _ => None,

@@ -4,8 +4,9 @@
 //! Method: Pettis and Hansen's. Edges are taken by falling gain and join the end of one chain of
 //! blocks to the start of another. The chains then go in reverse post-order, the cold ones last.
 
+use defuse_mir::analysis::Cfg;
 use defuse_mir::entity::EntityRef;
-use defuse_mir::{Block, EdgeKind, Function, Result};
+use defuse_mir::{Block, Edge, EdgeKind, Function, Result};
 use defuse_target::{Context, Pass};
 
 /// Orders the blocks by their frequencies.
@@ -39,7 +40,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
                 // Falling into the header would only move the taken branch elsewhere in the loop.
                 _ if cfg.is_retreating(func, edge) => continue,
                 _ if closes_loop => JUMP_COST * frequency,
-                _ => frequency + (JUMP_COST - 1.0) * rarer * f32::from(has_no_other_chance(func, edge)),
+                _ => frequency + (JUMP_COST - 1.0) * rarer * f32::from(has_no_other_chance(func, &cfg, edge)),
             };
             candidates.push((gain, block, func.edge_target(edge)));
         }
@@ -79,7 +80,12 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
 
 /// Whether the other edge of a two-way branch has to compete for its target, so that `edge` may be
 /// the only one that can fall through.
-fn has_no_other_chance(func: &Function, edge: defuse_mir::Edge) -> bool {
-    func.successors(func.edge_source(edge))
-        .any(|other| other != edge && func.predecessor_count(func.edge_target(other)) > 1)
+fn has_no_other_chance(func: &Function, cfg: &Cfg, edge: Edge) -> bool {
+    // A conditional back edge never falls through, and a few edges are enough to tell.
+    let competes = |rival: &Edge| {
+        !cfg.is_retreating(func, *rival) || func.successors(func.edge_source(*rival)).len() == 1
+    };
+    let is_contested =
+        |other| func.predecessors(func.edge_target(other)).take(4).filter(competes).count() > 1;
+    func.successors(func.edge_source(edge)).any(|other| other != edge && is_contested(other))
 }
