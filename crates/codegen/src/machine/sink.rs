@@ -8,7 +8,7 @@
 use defuse_mir::analysis::DomTree;
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{Block, Edge, EdgeKind, Effects, Function, Inst, Op, Position, Result, Value};
-use defuse_target::{Context, Pass};
+use defuse_target::{Context, Pass, PeepholeHooks};
 
 use super::{is_cheap, is_memory_barrier, is_pure, touches_condition};
 
@@ -51,11 +51,21 @@ impl Needs<'_> {
     }
 }
 
+/// Whether `inst` advances a loop's pointer just after an access through it, which may take that over.
+fn steps_access_before(func: &Function, hooks: &dyn PeepholeHooks, inst: Inst) -> bool {
+    hooks.as_increment(func, inst).zip(func.prev_inst(inst)).is_some_and(|((base, _), access)| {
+        func.def_inst(base).is_none()
+            && hooks
+                .base_and_offset(func, access)
+                .is_some_and(|(input, offset)| offset == 0 && func.input(access, input).as_value() == Some(base))
+    })
+}
+
 fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     if func.next_block(func.entry()).is_none() {
         return Ok(());
     }
-    let analyses = &mut context.analyses;
+    let (hooks, analyses) = (context.subtarget.peephole(), &mut context.analyses);
     let (cfg, dominators, loops, frequencies) =
         (analyses.cfg(func), analyses.dominators(func), analyses.loops(func), analyses.frequencies(func));
     let mut needs = Needs { of_value: vec![Need::Nowhere; func.value_count()], dominators: &dominators };
@@ -83,6 +93,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
             if need != place
                 && (is_load || is_pure(func, inst) || func.op(inst) == Op::Undef)
                 && !touches_condition(func, inst)
+                && !(loops.depth(block) != 0 && steps_access_before(func, hooks, inst))
             {
                 let is_free = is_pure(func, inst) || !is_load;
                 let mut target = match need {

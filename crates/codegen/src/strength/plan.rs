@@ -3,7 +3,7 @@
 //! A plan costs the instructions of an iteration, a share of those before the loop, and its registers.
 //! The search switches one variable on or off at a time, from the loop's own and from all candidates.
 
-use defuse_mir::{Function, Inst, Op, Value};
+use defuse_mir::{Block, Function, Inst, Op, Value};
 use defuse_target::AddressMode;
 use smallvec::SmallVec;
 
@@ -12,7 +12,8 @@ use super::survey::{Affine, Nodes, Place, Site, Survey, Use, Want, members};
 
 /// The most new variables that are considered, and the most of the loop's own that may go.
 const MAX_CANDIDATES: usize = 12;
-/// The iterations over which the code before a loop must pay for itself. Most loops are short.
+/// The iterations over which the code before a loop must pay for itself. Most loops are short, and
+/// one with several exits is given half as many.
 const ASSUMED_TRIPS: f32 = 6.0;
 /// The price of a register while there are enough, in instructions of an iteration.
 const SPARE_REGISTER: f32 = 0.06;
@@ -100,7 +101,10 @@ pub(super) fn choose(func: &Function, site: &Site<'_>, survey: &Survey) -> Optio
     let steps = survey.nodes.iter().map_while(|node| survey.node(site, node.variable?.1)).collect();
     let trips = site.frequencies.block(site.header()) / site.frequencies.edge(func, site.entry);
     let is_small = func.attributes.optimize_size || func.attributes.minimize_size;
-    let setup_weight = if is_small { 1.0 } else { 1.0 / trips.clamp(1.0, ASSUMED_TRIPS) };
+    let leaves = |&&block: &&Block| func.successor_blocks(block).any(|next| !site.loops.contains(site.current, next));
+    let is_search = site.loops.own_blocks(site.current).iter().filter(leaves).nth(1).is_some();
+    let most_trips = if is_search { ASSUMED_TRIPS / 2.0 } else { ASSUMED_TRIPS };
+    let setup_weight = if is_small { 1.0 } else { 1.0 / trips.clamp(1.0, most_trips) };
     let (candidates, invariants, choices) = Default::default();
     let mut planner = Planner { func, site, survey, candidates, invariants, choices, steps, setup_weight };
     if planner.steps.len() > MAX_CANDIDATES {

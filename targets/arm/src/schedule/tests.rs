@@ -1,8 +1,9 @@
-//! The timing queries, on instructions in MIR text.
+//! The timing queries and the dependences that follow from them, on instructions in MIR text.
 
+use defuse_codegen::schedule::{DependenceGraph, DependenceKind};
 use defuse_mir::text::parse_program;
-use defuse_mir::{Attributes, DataLayout, Function, Inst};
-use defuse_target::{Options, ScheduleHooks};
+use defuse_mir::{Attributes, DataLayout, Function, Inst, Module};
+use defuse_target::{Context, Options, ScheduleHooks, Triple, Workspace};
 
 use crate::Processor;
 use crate::features::Features;
@@ -111,4 +112,31 @@ fn code_motion_hears_of_slow_and_quick_results() {
     assert_eq!(is_low(ADD), [true; 4]);
     assert_eq!(is_low("$r0 = Mul $r1, $r2"), [false; 4]);
     assert_eq!(is_low("$d0 = VnegD $d1"), [false; 4]);
+}
+
+/// The dependences of the last instruction of `body` on the A9.
+fn dependences(body: &str) -> Vec<(usize, DependenceKind, u8)> {
+    let [_, _, found, _] = on_each(body, |processor, func, insts| {
+        let (module, options) = (Module::new(DataLayout::new(32, false)), Options::new(Triple::unknown()));
+        let (mut graph, mut workspace) = (DependenceGraph::default(), Workspace::default());
+        graph.build(func, &Context::new(&module, &options, processor, &mut workspace), &insts[..insts.len() - 1]);
+        graph.dependences(graph.len() - 1).iter().map(|edge| (edge.on, edge.kind, edge.latency)).collect()
+    });
+    found
+}
+
+#[test]
+fn registers_depend_through_shared_units() {
+    use DependenceKind::{Anti, Data, Output};
+    assert_eq!(dependences("$s1 = VaddS $s4, $s4\n$s2 = VnegS $s4\n$d4 = VnegD $d0"), [(0, Data, 4)]);
+    assert_eq!(dependences("$s4 = VnegS $s0\n$s1 = VnegS $s4\n$d0 = VnegD $d4"), [(0, Anti, 0), (1, Output, 0)]);
+}
+
+#[test]
+fn offsets_tell_accesses_apart_only_while_their_base_is_unchanged() {
+    let is_ordered = |between: &str, offset: i32| {
+        let body = format!("Str $r1, $r0, 0 [i32]\n{between}\n$r2 = Ldr $r0, {offset} [i32]");
+        dependences(&body).contains(&(0, DependenceKind::Memory, 1))
+    };
+    assert_eq!([is_ordered("", 4), is_ordered("", 3), is_ordered(ADD, 4)], [false, true, true]);
 }
