@@ -210,7 +210,9 @@ impl Generator {
         let is_done = self.define(Type::I1, &format!("icmp eq {tested}, {limit}"));
         let left = if self.rng.bool() { "v0".to_owned() } else { self.pick(u64::MAX).0 };
         let (result, nexts) = (self.name("v"), nexts.join(", "));
-        self.line(&format!("branch {is_done}, {exit}({left}) chance 0.0625, {header}({nexts}) chance 0.9375"));
+        self.line(&format!(
+            "branch {is_done}, {exit}({left}) chance 0.0625, {header}({nexts}) chance 0.9375"
+        ));
         self.line(&format!("{exit}({result}: {ty}):"));
         self.scope.truncate(visible);
         self.observe(&result);
@@ -220,7 +222,8 @@ impl Generator {
 /// A function of a trip count, another small number, and any number.
 fn program(seed: u64, layout: DataLayout) -> Program {
     let ty = layout.pointer;
-    let scope = [("v0", SMALL), ("v2", u64::MAX), ("v1", SMALL)].map(|(name, bound)| (name.to_owned(), bound));
+    let scope =
+        [("v0", SMALL), ("v2", u64::MAX), ("v1", SMALL)].map(|(name, bound)| (name.to_owned(), bound));
     let text = format!(
         "defuse mir 1 dump\nvariable @data size {} = \"\"\nvariable @hash size 8 align 8 = \"\"\n\
          function @main({ty}, {ty}, {ty}) legal {{\nblock0(v0: {ty}, v1: {ty}, v2: {ty}):\n",
@@ -236,7 +239,8 @@ fn program(seed: u64, layout: DataLayout) -> Program {
 
 /// The variables after calls whose last argument lies at the edges of both ranges.
 fn outcome(program: &Program) -> Result<Vec<Option<u8>>> {
-    let (ty, symbol) = (program.module.layout.pointer, |name: &str| program.module.lookup(name.as_bytes()).unwrap());
+    let (ty, symbol) =
+        (program.module.layout.pointer, |name: &str| program.module.lookup(name.as_bytes()).unwrap());
     let mut interpreter = Interpreter::new(program)?;
     interpreter.limit_steps(1_000_000);
     for args in [[1, 0, 7], [SMALL, 3, ty.mask() - 1], [4, 1, ty.mask() / 2 - 1], [2, SMALL, 0]] {
@@ -257,8 +261,11 @@ fn check(bits: u32, costs: LoopCosts, has_mode: fn(AddressMode) -> bool) {
         assert!(expected.iter().all(Option::is_some), "seed {seed} computes poison");
         let before = print_program(&program);
         let func = &mut program.functions[0];
-        (LOOP_STRENGTH_REDUCE.run)(func, &mut Context::new(&program.module, &options, &modes, &mut workspace))
-            .unwrap();
+        (LOOP_STRENGTH_REDUCE.run)(
+            func,
+            &mut Context::new(&program.module, &options, &modes, &mut workspace),
+        )
+        .unwrap();
         func.flush_replacements();
         let found = defuse_mir::verify(&program.module, func).and_then(|()| outcome(&program));
         assert!(

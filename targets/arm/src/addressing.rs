@@ -4,8 +4,8 @@ use defuse_mir::{Function, Inst, Op};
 use defuse_target::{AddressMode, AddressingHooks, LoopCosts};
 
 use crate::Processor;
-use crate::insts::{Form, Indexing, Width};
-use crate::select::memory::load_opcode;
+use crate::insts::{Form, Indexing, Opcode, Width};
+use crate::select::memory::{load_opcode, structure_access};
 
 impl AddressingHooks for Processor {
     fn loop_costs(&self) -> Option<LoopCosts> {
@@ -17,7 +17,10 @@ impl AddressingHooks for Processor {
 
     fn has_mode(&self, func: &Function, access: Inst, mode: AddressMode) -> bool {
         let Some(mem) = func.mem_info(access) else { return false };
-        if mem.ty.is_vector() {
+        if !mem.ty.is_int() && mode == AddressMode::Stepping(mem.ty.bytes().into()) {
+            return true;
+        }
+        if structure_access(Opcode::Vld1D, mem).is_some() {
             return mode == AddressMode::Offset(0);
         }
         // A store has the modes of the load of its width.

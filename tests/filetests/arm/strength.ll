@@ -75,7 +75,7 @@ done:
 ; Of two counters in step, one is enough.
 ; FIRES: loop-strength-reduce.limits
 ; FIRES: loop-strength-reduce.variables-removed
-define void @twin_counters(ptr %p, i32 %n) {
+define void @twin_counters(ptr %p) {
 entry:
   br label %loop
 loop:
@@ -84,7 +84,7 @@ loop:
   %j.next = add i32 %j, 1
   store volatile i32 %j, ptr %p
   %i.next = add i32 %i, 1
-  %stop = icmp eq i32 %i.next, %n
+  %stop = icmp eq i32 %i.next, 100
   br i1 %stop, label %done, label %loop
 done:
   ret void

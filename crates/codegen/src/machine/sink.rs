@@ -55,9 +55,9 @@ impl Needs<'_> {
 fn steps_access_before(func: &Function, hooks: &dyn PeepholeHooks, inst: Inst) -> bool {
     hooks.as_increment(func, inst).zip(func.prev_inst(inst)).is_some_and(|((base, _), access)| {
         func.def_inst(base).is_none()
-            && hooks
-                .base_and_offset(func, access)
-                .is_some_and(|(input, offset)| offset == 0 && func.input(access, input).as_value() == Some(base))
+            && hooks.base_and_offset(func, access).is_some_and(|(input, offset)| {
+                offset == 0 && func.input(access, input).as_value() == Some(base)
+            })
     })
 }
 

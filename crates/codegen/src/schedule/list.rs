@@ -128,7 +128,7 @@ impl Lister {
     #[inline]
     fn rank(&self, at: usize, cycle: usize, goal: Goal, limits: &[i32]) -> [i32; 4] {
         let group = &self.groups[self.ready[at]];
-        let changes = group.nodes.clone().flat_map(|node| self.pressure.changes(node));
+        let changes = self.pressure.changes(group.nodes.clone());
         if goal == Goal::Registers {
             return [changes.map(|change| change.1).sum::<i32>().min(0), -(at as i32), 0, 0];
         }

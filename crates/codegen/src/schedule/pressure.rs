@@ -17,6 +17,8 @@ struct Tracked {
     value: Value,
     bank: u8,
     units: u8,
+    /// Where it is among `Pressure::operands` as a result, if the run defines it.
+    result_at: Option<usize>,
     /// Its uses in the run.
     uses: u32,
     is_live_out: bool,
@@ -46,8 +48,9 @@ impl Pressure {
         for &inst in insts {
             let start = self.operands.len();
             for result in func.results(inst) {
-                let place = self.track(func, result);
-                self.operands.extend(place);
+                let Some(place) = self.track(func, result) else { continue };
+                self.tracked[place as usize].result_at = Some(self.operands.len());
+                self.operands.push(place);
             }
             let middle = self.operands.len();
             for arg in func.args(inst) {
@@ -73,7 +76,15 @@ impl Pressure {
         let class = func.class(value).filter(|&class| !func.machine.bank_of(class).is_single)?;
         let (bank, units) = (func.machine.class(class).bank.0, func.machine.class(class).units as u8);
         self.places[value] = self.tracked.len() as u32;
-        self.tracked.push(Tracked { value, bank, units, uses: 0, is_live_out: false, is_live: false });
+        self.tracked.push(Tracked {
+            value,
+            bank,
+            units,
+            result_at: None,
+            uses: 0,
+            is_live_out: false,
+            is_live: false,
+        });
         Some(self.places[value])
     }
 
@@ -87,14 +98,18 @@ impl Pressure {
         self.peak.clone_from(&self.live);
     }
 
-    /// What placing `node` would add to the live units of each bank, value by value.
+    /// What placing `nodes` together would add to the live units of each bank, value by value.
     #[inline]
-    pub(super) fn changes(&self, node: usize) -> impl Iterator<Item = (usize, i32)> + '_ {
-        let [results, inputs] = &self.nodes[node];
-        (results.start..inputs.end).filter_map(|at| {
-            let (tracked, is_result) = (&self.tracked[self.operands[at] as usize], at < results.end);
-            let units = if is_result { -i32::from(tracked.units) } else { tracked.units.into() };
-            (tracked.is_live == is_result).then_some((tracked.bank.into(), units))
+    pub(super) fn changes(&self, nodes: Range<usize>) -> impl Iterator<Item = (usize, i32)> + '_ {
+        let operands = self.nodes[nodes.start][0].start..self.nodes[nodes.end - 1][1].end;
+        operands.clone().filter_map(move |at| {
+            let tracked = &self.tracked[self.operands[at] as usize];
+            let (bank, units) = (tracked.bank.into(), i32::from(tracked.units));
+            match tracked.result_at {
+                Some(result) if result == at => tracked.is_live.then_some((bank, -units)),
+                Some(result) if operands.contains(&result) => None,
+                _ => (!tracked.is_live).then_some((bank, units)),
+            }
         })
     }
 

@@ -101,7 +101,8 @@ pub(super) fn choose(func: &Function, site: &Site<'_>, survey: &Survey) -> Optio
     let steps = survey.nodes.iter().map_while(|node| survey.node(site, node.variable?.1)).collect();
     let trips = site.frequencies.block(site.header()) / site.frequencies.edge(func, site.entry);
     let is_small = func.attributes.optimize_size || func.attributes.minimize_size;
-    let leaves = |&&block: &&Block| func.successor_blocks(block).any(|next| !site.loops.contains(site.current, next));
+    let leaves =
+        |&&block: &&Block| func.successor_blocks(block).any(|next| !site.loops.contains(site.current, next));
     let is_search = site.loops.own_blocks(site.current).iter().filter(leaves).nth(1).is_some();
     let most_trips = if is_search { ASSUMED_TRIPS / 2.0 } else { ASSUMED_TRIPS };
     let setup_weight = if is_small { 1.0 } else { 1.0 / trips.clamp(1.0, most_trips) };

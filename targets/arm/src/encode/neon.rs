@@ -115,24 +115,29 @@ impl Sink<'_> {
                     format_args!("{mnemonic}.i{lane_bits}\t{}, #{number:#x}", name(first)),
                 );
             }
-            Vld1D | Vld1Q | Vst1D | Vst1Q => {
-                let is_load = matches!(asm.opcode, Vld1D | Vld1Q);
-                let bits = 0xf400_000f
-                    | u32::from(is_load) << 21
-                    | [0x700, 0xa00][is_quad as usize]
-                    | (third / 8) << 4
-                    | second << 16;
-                let promise =
-                    fmt::from_fn(|out| if third < 8 { Ok(()) } else { write!(out, ":{}", 8 * third) });
-                let text = format_args!(
-                    "{}.8\t{{{}}}, [{}{promise}]",
-                    if is_load { "vld1" } else { "vst1" },
-                    name(first),
-                    name(second)
-                );
-                self.put_neon(asm, bits | float_field(first, b'd'), text);
-            }
+            Vld1D | Vld1Q | Vst1D | Vst1Q => self.access_structure(asm, [first, second, third], false),
+            Vld1PostD | Vld1PostQ => self.access_structure(asm, [first, second, fourth], true),
+            Vst1PostD | Vst1PostQ => self.access_structure(asm, [second, first, fourth], true),
             other => unreachable!("{other:?} has a form of its own"),
         }
+    }
+
+    fn access_structure(&mut self, asm: &Asm, [data, base, align]: [u32; 3], advances: bool) {
+        let is_load = asm.opcode.desc().effects.contains(defuse_mir::Effects::READS);
+        let is_quad = crate::regs::class_of(defuse_mir::Reg(data as u16)) == crate::regs::QPR;
+        let bits = if advances { 0xf400_000d } else { 0xf400_000f }
+            | u32::from(is_load) << 21
+            | if is_quad { 0xa00 } else { 0x700 }
+            | (align / 8) << 4
+            | base << 16;
+        let promise = fmt::from_fn(|out| if align < 8 { Ok(()) } else { write!(out, ":{}", 8 * align) });
+        let text = format_args!(
+            "{}.8\t{{{}}}, [{}{promise}]{}",
+            if is_load { "vld1" } else { "vst1" },
+            name(data),
+            name(base),
+            if advances { "!" } else { "" }
+        );
+        self.put_neon(asm, bits | float_field(data, b'd'), text);
     }
 }

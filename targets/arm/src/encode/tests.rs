@@ -96,8 +96,8 @@ fn immediates(opcode: Opcode, features: &Features, choices: &mut Choices) -> Opt
             !0x9300,
             !0x0007_0007,
         ]))? as i32],
-        (_, Vld1Q | Vst1Q) => vec![choices.of(&[1, 8, 16])],
-        (_, Vld1D | Vst1D) => vec![choices.of(&[1, 8])],
+        (_, Vld1Q | Vst1Q | Vld1PostQ | Vst1PostQ) => vec![choices.of(&[1, 8, 16])],
+        (_, Vld1D | Vst1D | Vld1PostD | Vst1PostD) => vec![choices.of(&[1, 8])],
         _ => vec![size],
     })
 }

@@ -251,6 +251,11 @@ defuse_target::instructions! {
     VldrD    (D) (BASE, I)   LOAD  => Special;
     VstrS    () (S, BASE, I) STORE => Special;
     VstrD    () (D, BASE, I) STORE => Special;
+    /// These also advance their base by the size of the register.
+    VldrPostS (S, G) (T1) LOAD  => float("vldmia? %1!, {%0}", 0xecb0_0a01, "du-");
+    VldrPostD (D, G) (T1) LOAD  => float("vldmia? %1!, {%0}", 0xecb0_0b02, "du-");
+    VstrPostS (G) (S, T0) STORE => float("vstmia? %0!, {%1}", 0xeca0_0a01, "ud-");
+    VstrPostD (G) (D, T0) STORE => float("vstmia? %0!, {%1}", 0xeca0_0b02, "ud-");
 
     // NEON, in pairs for `d` and `q` registers where both exist.
     VaddID       (D)   (D, D, I)      PURE => neon("vadd.i*3 %0, %1, %2", 0xf200_0800, "dnms");
@@ -365,6 +370,11 @@ defuse_target::instructions! {
     VsplatD      (D)   (I)            PURE cheap => Special;
     VsplatQ      (Q)   (I)            PURE cheap => Special;
     /// The immediate is the alignment in bytes that the address is promised to have: 1, 8 or 16.
+    /// The first four also advance their base by the size of the register.
+    Vld1PostD    (D, G) (T1, I)       LOAD => Special;
+    Vld1PostQ    (Q, G) (T1, I)       LOAD => Special;
+    Vst1PostD    (G)   (D, T0, I)     STORE => Special;
+    Vst1PostQ    (G)   (Q, T0, I)     STORE => Special;
     Vld1D        (D)   (G, I)         LOAD => Special;
     Vld1Q        (Q)   (G, I)         LOAD => Special;
     Vst1D        ()    (D, G, I)      STORE => Special;

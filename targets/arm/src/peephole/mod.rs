@@ -42,6 +42,30 @@ fn is_register_select(func: &Function, inst: Inst) -> bool {
     is_move && func.flags(inst).contains(Flags::PREDICATED) && func.defs(inst).len() == 1
 }
 
+/// Makes the floating-point or vector `access` define `updated` as its base plus `step`, which it can if
+/// that is its own size.
+fn advance_past_register(func: &mut Function, access: Inst, step: i64, updated: Value) -> Option<()> {
+    let (opcode, bytes) = match plain_opcode(func, access)? {
+        VldrS => (VldrPostS, 4),
+        VldrD => (VldrPostD, 8),
+        VstrS => (VstrPostS, 4),
+        VstrD => (VstrPostD, 8),
+        Vld1D => (Vld1PostD, 8),
+        Vld1Q => (Vld1PostQ, 16),
+        Vst1D => (Vst1PostD, 8),
+        Vst1Q => (Vst1PostQ, 16),
+        _ => return None,
+    };
+    (step == bytes).then(|| {
+        let mut defs = Operands::from_slice(func.defs(access));
+        let mut uses = Operands::from_slice(&func.uses(access)[..opcode.desc().uses.len()]);
+        let base = usize::from(defs.is_empty());
+        uses[base] = uses[base].tied(defs.len());
+        defs.push(updated.into());
+        func.rewrite(access, Head::from(opcode).with_aux(func.head(access).aux), &defs, &uses);
+    })
+}
+
 impl Processor {
     /// How many instructions `opcode` runs as under a condition, if it can have one.
     fn conditional_size(&self, opcode: Opcode) -> Option<u32> {
@@ -187,7 +211,11 @@ impl PeepholeHooks for Processor {
     }
 
     fn base_and_offset(&self, func: &Function, inst: Inst) -> Option<(usize, i64)> {
-        let base = plain_opcode(func, inst)?.base_input()?;
+        let base = match plain_opcode(func, inst)? {
+            Vld1D | Vld1Q => return Some((0, 0)),
+            Vst1D | Vst1Q => return Some((1, 0)),
+            opcode => opcode.base_input()?,
+        };
         Some((base, imm(func, inst, base + 1).into()))
     }
 
@@ -215,6 +243,9 @@ impl PeepholeHooks for Processor {
         step: i64,
         updated: Value,
     ) -> bool {
+        if update == Update::After && advance_past_register(func, access, step, updated).is_some() {
+            return true;
+        }
         let Some(plain) = plain_opcode(func, access)
             .filter(|opcode| matches!(opcode.row(), Form::Load(..) | Form::Store(..)))
         else {

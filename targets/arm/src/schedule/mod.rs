@@ -4,14 +4,13 @@ mod cores;
 #[cfg(test)]
 mod tests;
 
-use defuse_mir::{Effects, Flags, Function, Inst, Op, OperandDesc};
+use defuse_mir::{Effects, Flags, Function, Inst, Op};
 use defuse_target::{IssueModel, PeepholeHooks, ScheduleHooks, Timing};
 
 use crate::Processor;
 use crate::fields::Shift;
 use crate::insts::Opcode::{self, *};
 use crate::insts::{Form, Indexing, Source};
-use crate::regs::{DPR, QPR};
 use cores::Class;
 pub(crate) use cores::Core;
 
@@ -40,9 +39,11 @@ fn class_of(func: &Function, inst: Inst, opcode: Opcode) -> Class {
         VmlaS | VmlaD | VmlsS | VmlsD | VnmlsS | VnmlsD | VfmaS | VfmaD => Class::FloatMultiplyAdd,
         VdivS | VsqrtS => Class::FloatDivideSingle,
         VdivD | VsqrtD => Class::FloatDivideDouble,
-        VldrS | VldrD | LiteralS | LiteralD => Class::FloatLoad,
-        VmovCoreFromS | VmovCoreFromD => Class::ToCore,
-        VmovSFromCore | VmovDFromCore => Class::FromCore,
+        VldrS | VldrD | VldrPostS | VldrPostD | LiteralS | LiteralD => Class::FloatLoad,
+        VmovCoreFromS | VmovCoreFromD | VgetLaneD | VgetLaneQ => Class::ToCore,
+        VmovSFromCore | VmovDFromCore | VdupD | VdupQ | VsetLaneD | VsetLaneQ => Class::FromCore,
+        VmovQ | VdupLaneD | VdupLaneQ | VsplatD | VsplatQ => Class::Vector,
+        Vld1D | Vld1Q | Vld1PostD | Vld1PostQ => Class::VectorLoad,
         _ => match *opcode.row() {
             Form::Data(_, Source::RegByReg) => Class::ShiftedByRegister,
             Form::Data(_, Source::Reg) if shift_field(func, inst, opcode) != Shift::NONE.number() => {
@@ -50,21 +51,15 @@ fn class_of(func: &Function, inst: Inst, opcode: Opcode) -> Class {
             }
             Form::Data(..) => Class::Alu,
             Form::Load(_, Indexing::Register) => Class::LoadIndexed,
-            Form::Float { .. } => Class::FloatAdd,
             _ if desc.effects.intersects(Effects::TERMINATOR | Effects::CALL) => Class::Branch,
             _ if desc.effects.contains(Effects::WRITES) => Class::Store,
-            _ => {
-                let is_vector = matches!(desc.defs.first(), Some(&OperandDesc::Reg(DPR | QPR)));
-                match (is_vector, desc.effects.contains(Effects::READS)) {
-                    (true, true) => Class::VectorLoad,
-                    (true, false) if desc.name.starts_with("Vmul") || desc.name.starts_with("Vml") => {
-                        Class::VectorMultiply
-                    }
-                    (true, false) => Class::Vector,
-                    (false, true) => Class::Load,
-                    (false, false) => Class::Alu,
-                }
+            _ if desc.effects.contains(Effects::READS) => Class::Load,
+            Form::Float { .. } => Class::FloatAdd,
+            Form::Neon { syntax, .. } if syntax.starts_with("vmul") || syntax.starts_with("vml") => {
+                Class::VectorMultiply
             }
+            Form::Neon { .. } => Class::Vector,
+            _ => Class::Alu,
         },
     }
 }
@@ -146,7 +141,7 @@ impl ScheduleHooks for Processor {
                 core.timing(Class::Load).latency + core.transfer_cycle(result, alignment(func, def))
             }
             // The updated base does not wait for memory.
-            (_, Form::Load(..)) if result == 1 => 1,
+            (VldrPostS | VldrPostD | Vld1PostD | Vld1PostQ, _) | (_, Form::Load(..)) if result == 1 => 1,
             _ => latency,
         };
         let slack = match list_start(consumer).filter(|_| matches!(consumer, Stm | Strd)) {

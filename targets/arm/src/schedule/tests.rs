@@ -13,8 +13,9 @@ const CORES: [&str; 4] = ["cortex-a7", "cortex-a8", "cortex-a9", "swift"];
 /// What `ask` says of the allocated instructions `body` on each of [`CORES`].
 fn on_each<T>(body: &str, ask: impl Fn(&Processor, &Function, &[Inst]) -> T) -> [T; 4] {
     let text = format!("defuse mir 1 dump\nfunction @f() allocated {{\nblock0:\n{body}\nunreachable\n}}");
-    let program = parse_program(text.as_bytes(), DataLayout::new(32, false), &mut |_| Ok(&crate::regs::MACHINE))
-        .unwrap_or_else(|error| panic!("{body}: {error}"));
+    let program =
+        parse_program(text.as_bytes(), DataLayout::new(32, false), &mut |_| Ok(&crate::regs::MACHINE))
+            .unwrap_or_else(|error| panic!("{body}: {error}"));
     let func = &program.functions[0];
     let insts: Vec<Inst> = func.all_insts().collect();
     CORES.map(|cpu| {
@@ -32,7 +33,12 @@ fn latency(inst: &str) -> [u8; 4] {
 /// The latency from result number `result` of `def` to input number `input` of `user`.
 fn edge(def: &str, result: usize, user: &str, input: usize) -> [u8; 4] {
     on_each(&format!("{def}\n{user}"), |hooks, func, insts| {
-        hooks.operand_latency(func, (insts[0], result), (insts[1], input), hooks.timing(func, insts[0]).latency)
+        hooks.operand_latency(
+            func,
+            (insts[0], result),
+            (insts[1], input),
+            hooks.timing(func, insts[0]).latency,
+        )
     })
 }
 
@@ -41,7 +47,10 @@ const ADD: &str = "$r0 = AddImm $r0, 1";
 #[test]
 fn simple_index_shifts_are_quicker() {
     let shifted = |shift| latency(&format!("$r0 = LdrReg $r1, $r2, {shift}"));
-    assert_eq!([0, 1, 2, 3, 4].map(shifted), [[3, 3, 3, 3], [4, 4, 4, 3], [3, 3, 3, 3], [4, 4, 4, 3], [4, 4, 4, 5]]);
+    assert_eq!(
+        [0, 1, 2, 3, 4].map(shifted),
+        [[3, 3, 3, 3], [4, 4, 4, 3], [3, 3, 3, 3], [4, 4, 4, 3], [4, 4, 4, 5]]
+    );
 }
 
 #[test]
@@ -58,7 +67,9 @@ fn only_the_a9_minds_the_alignment_of_a_vector_load() {
 
 #[test]
 fn later_words_of_a_load_multiple_come_later() {
-    let word = |align, index| edge(&format!("$r0, $r1, $r2, $r3 = Ldm $r4, 15, 0 [i128 align {align}]"), index, ADD, 0);
+    let word = |align, index| {
+        edge(&format!("$r0, $r1, $r2, $r3 = Ldm $r4, 15, 0 [i128 align {align}]"), index, ADD, 0)
+    };
     assert_eq!([0, 1, 2, 3].map(|index| word(8, index)), [[3; 4], [3; 4], [4; 4], [4; 4]]);
     assert_eq!([0, 1, 3].map(|index| word(4, index)), [[3; 4], [3, 3, 4, 4], [4, 4, 5, 5]]);
 }
@@ -91,7 +102,8 @@ fn moves_cost_one_cycle() {
 
 #[test]
 fn predicated_instructions_stay_in_their_block() {
-    let stays = |body: &str| on_each(body, |hooks, func, insts| hooks.stays_with_next(func, insts[0], insts[1]));
+    let stays =
+        |body: &str| on_each(body, |hooks, func, insts| hooks.stays_with_next(func, insts[0], insts[1]));
     let predicated = "$r0 = Ldr predicated $r1, 0, 0, $apsr, $r0 tied 0";
     assert_eq!(stays(&format!("{predicated}\n{predicated}")), [true; 4]);
     assert_eq!(stays(&format!("{predicated}\n{ADD}")), [false; 4]);
@@ -119,7 +131,11 @@ fn dependences(body: &str) -> Vec<(usize, DependenceKind, u8)> {
     let [_, _, found, _] = on_each(body, |processor, func, insts| {
         let (module, options) = (Module::new(DataLayout::new(32, false)), Options::new(Triple::unknown()));
         let (mut graph, mut workspace) = (DependenceGraph::default(), Workspace::default());
-        graph.build(func, &Context::new(&module, &options, processor, &mut workspace), &insts[..insts.len() - 1]);
+        graph.build(
+            func,
+            &Context::new(&module, &options, processor, &mut workspace),
+            &insts[..insts.len() - 1],
+        );
         graph.dependences(graph.len() - 1).iter().map(|edge| (edge.on, edge.kind, edge.latency)).collect()
     });
     found
@@ -129,7 +145,10 @@ fn dependences(body: &str) -> Vec<(usize, DependenceKind, u8)> {
 fn registers_depend_through_shared_units() {
     use DependenceKind::{Anti, Data, Output};
     assert_eq!(dependences("$s1 = VaddS $s4, $s4\n$s2 = VnegS $s4\n$d4 = VnegD $d0"), [(0, Data, 4)]);
-    assert_eq!(dependences("$s4 = VnegS $s0\n$s1 = VnegS $s4\n$d0 = VnegD $d4"), [(0, Anti, 0), (1, Output, 0)]);
+    assert_eq!(
+        dependences("$s4 = VnegS $s0\n$s1 = VnegS $s4\n$d0 = VnegD $d4"),
+        [(0, Anti, 0), (1, Output, 0)]
+    );
 }
 
 #[test]

@@ -34,7 +34,7 @@ pub(super) fn store_opcode(ty: Type) -> Opcode {
 }
 
 /// The form of `vld1` or `vst1` for `mem` and its alignment operand, unless `vldr` or `vstr` can do it.
-fn structure_access(narrow: Opcode, mem: &defuse_mir::MemInfo) -> Option<(Opcode, Operand)> {
+pub(crate) fn structure_access(narrow: Opcode, mem: &defuse_mir::MemInfo) -> Option<(Opcode, Operand)> {
     let is_quad = mem.ty.bits() == 128;
     let align = if mem.align() < 8 { 1 } else { mem.align().min(16) as i32 };
     (mem.ty.is_vector() && (is_quad || mem.align() < 4)).then(|| (narrow.widened(is_quad), align.into()))
