@@ -81,8 +81,8 @@ entry:
 loop:
   %i = phi i32 [ 0, %entry ], [ %i.next, %loop ]
   %j = phi i32 [ 7, %entry ], [ %j.next, %loop ]
-  %j.next = add i32 %j, 1
   store volatile i32 %j, ptr %p
+  %j.next = add i32 %j, 1
   %i.next = add i32 %i, 1
   %stop = icmp eq i32 %i.next, 100
   br i1 %stop, label %done, label %loop

@@ -156,9 +156,7 @@ impl Planner<'_> {
     fn find_candidates(&mut self) -> Option<()> {
         let (func, site, survey) = (self.func, self.site, self.survey);
         for (node, step) in survey.nodes.iter().zip(self.steps.clone()) {
-            if !self.is_covered(&node.affine) {
-                self.add_candidate(node.affine.clone(), survey.nodes[step].place)?;
-            }
+            self.add_candidate(node.affine.clone(), survey.nodes[step].place)?;
         }
         // A pointer steps just after the last access that every iteration makes, which can then do it.
         for each in survey.uses.iter().rev().filter(|each| each.want == Want::Address) {
