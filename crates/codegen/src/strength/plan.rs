@@ -92,6 +92,7 @@ struct Planner<'a> {
 struct Outcome {
     picks: SmallVec<[u8; 16]>,
     kept: Nodes,
+    variables: u32,
     instructions: f32,
     registers: u32,
 }
@@ -326,6 +327,7 @@ impl Planner<'_> {
         Some(Outcome {
             picks,
             kept,
+            variables,
             instructions,
             registers: variables.count_ones() + invariants.count_ones(),
         })
@@ -342,11 +344,15 @@ impl Planner<'_> {
                 + SPARE_REGISTER * outcome.registers as f32
                 + SCARCE_REGISTER * outcome.registers.saturating_sub(room) as f32
         };
-        let price_of = |allowed| self.evaluate(allowed).map_or(f32::INFINITY, |outcome| price(&outcome));
+        // A set is cut down to the variables in use, or an idle one would take over from the one dropped next.
+        let priced = |allowed| {
+            self.evaluate(allowed)
+                .map_or((allowed, f32::INFINITY), |outcome| (outcome.variables, price(&outcome)))
+        };
         let descend = |start: u32| {
-            let mut best = (start, price_of(start));
+            let mut best = priced(start);
             for _ in 0..count {
-                let neighbours = (0..count).map(|bit| best.0 ^ 1 << bit).map(|set| (set, price_of(set)));
+                let neighbours = (0..count).map(|bit| best.0 ^ 1 << bit).map(priced);
                 match neighbours.min_by(|a, b| a.1.total_cmp(&b.1)) {
                     Some(better) if better.1 < best.1 => best = better,
                     _ => break,
