@@ -15,6 +15,7 @@ mod machine;
 mod preheader;
 mod probability;
 mod strength;
+mod reducible;
 mod switch;
 
 pub use branches::PREPARE_BRANCHES;
@@ -27,4 +28,5 @@ pub use machine::{FOLD_INCREMENTS, MACHINE_CSE, MACHINE_LICM, MACHINE_SINK, PEEP
 pub use probability::ESTIMATE_PROBABILITIES;
 pub use schedule::SCHEDULE;
 pub use strength::LOOP_STRENGTH_REDUCE;
+pub use reducible::MAKE_REDUCIBLE;
 pub use switch::LOWER_SWITCHES;

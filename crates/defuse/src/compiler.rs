@@ -76,6 +76,13 @@ impl<'t> Compiler<'t> {
 
     fn backend(&self, own_triple: Option<&str>) -> Result<Backend<'t>, Error> {
         let (target, triple) = triple::select(self.targets, self.settings.triple.as_deref().or(own_triple))?;
+        let name = target.name();
+        if !target.writes(self.settings.file_type) {
+            return Err(Error::Settings(format!("the target `{name}` cannot write this type of file")));
+        }
+        if let Some(abi) = self.settings.abi.as_deref().filter(|abi| !target.abis().contains(abi)) {
+            return Err(Error::Settings(format!("the target `{name}` has no ABI `{}`", abi.escape_debug())));
+        }
         let backend = Backend::new(target, self.settings.options(triple));
         // A mistake in the settings is one even if every function overrides them, or there is none.
         backend.subtarget(&Attributes::default()).map_err(|error| Error::Settings(error.to_string()))?;

@@ -30,4 +30,6 @@ pub use settings::Settings;
 pub const TARGETS: &[&dyn target::Target] = &[
     #[cfg(feature = "arm")]
     &defuse_arm::Arm,
+    #[cfg(feature = "wasm")]
+    &defuse_wasm::Wasm,
 ];

@@ -23,6 +23,8 @@ pub struct Settings {
     pub position_independent: bool,
     /// Where calls pass floats.
     pub float_abi: FloatAbi,
+    /// The name of a calling convention other than the triple's.
+    pub abi: Option<String>,
     /// The most threads to compile on, if more than the calling one. The output does not depend on it.
     pub threads: Option<NonZeroUsize>,
     /// Whether to check each function after every pass, and the register allocation.
@@ -55,6 +57,7 @@ impl Settings {
         options.file_type = self.file_type;
         options.position_independent = self.position_independent;
         options.float_abi = self.float_abi;
+        options.abi.clone_from(&self.abi);
         options.verify = self.verify;
         options
     }

@@ -163,6 +163,14 @@ pub struct SymbolData {
     pub space: u8,
     /// The section that it must go in.
     pub section: Option<Box<[u8]>>,
+    /// The module that a host provides it in, where the file format has such imports.
+    pub import_module: Option<Box<[u8]>>,
+    /// Its name in that module, if not its own.
+    pub import_name: Option<Box<[u8]>>,
+    /// The name under which a host sees it.
+    pub export_name: Option<Box<[u8]>>,
+    /// Whether it is declared without its parameters, as old C allows, so that only calls tell them.
+    pub lacks_prototype: bool,
     /// Its group.
     pub comdat: Option<Comdat>,
     /// A function's declared signature.
@@ -189,6 +197,10 @@ impl SymbolData {
             align_log2: 0,
             space: 0,
             section: None,
+            import_module: None,
+            import_name: None,
+            export_name: None,
+            lacks_prototype: false,
             comdat: None,
             signature: None,
             origin: Origin::UNKNOWN,

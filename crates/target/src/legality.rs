@@ -70,6 +70,12 @@ pub struct Legality {
     pub max_int_results: u32,
     /// The same for float and vector registers.
     pub max_float_results: u32,
+    /// The same for registers of both kinds together.
+    pub max_results: u32,
+    /// Whether calls pass a vector whose lanes have no register as one integer, not lane by lane.
+    pub packs_narrow_lanes: bool,
+    /// Whether `nand` is among the operations of [`Legality::atomic_rmw_bits`].
+    pub has_atomic_nand: bool,
     /// The size of a `va_list` in bytes.
     pub va_list_bytes: u32,
     /// Whether two branches beat computing `and` or `or` of two comparisons.
@@ -96,6 +102,9 @@ impl Legality {
             min_jump_table_cases: 4,
             max_int_results: 2,
             max_float_results: 2,
+            max_results: u32::MAX,
+            packs_narrow_lanes: true,
+            has_atomic_nand: true,
             va_list_bytes: widest,
             branches_are_cheap: true,
             types: types.iter().map(|&ty| (ty, [0; 4])).collect(),

@@ -42,6 +42,16 @@ pub trait Target: Send + Sync {
         self.name()
     }
 
+    /// Whether it can write output of this kind.
+    fn writes(&self, file_type: FileType) -> bool {
+        file_type != FileType::Module
+    }
+
+    /// The names that [`Options::abi`] may have.
+    fn abis(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// The processor and features that `options` and a function's `attributes` select. It is made once
     /// for each pair of `cpu` and `features`, so it must not depend on other attributes.
     ///

@@ -26,6 +26,8 @@ pub enum FileType {
     Object,
     /// Assembly text.
     Assembly,
+    /// A finished module that needs no linker, on targets that have such a thing.
+    Module,
 }
 
 /// Where calls pass floats.
@@ -59,6 +61,8 @@ pub struct Options {
     pub position_independent: bool,
     /// Where calls pass floats.
     pub float_abi: FloatAbi,
+    /// The name of a calling convention other than the triple's.
+    pub abi: Option<String>,
     /// Whether to check the function after every pass, and the register allocation.
     pub verify: bool,
 }
@@ -74,6 +78,7 @@ impl Options {
             file_type: FileType::default(),
             position_independent: false,
             float_abi: FloatAbi::default(),
+            abi: None,
             verify: false,
         }
     }

@@ -172,7 +172,9 @@ impl Legalizer<'_> {
         let bits = self.atomic_operand(value, mem);
         let old = match access {
             Access::Native
-                if is_basic && mem.ty.bits() <= self.legal.atomic_rmw_bits.min(self.word.bits()) =>
+                if is_basic
+                    && (op != Nand || self.legal.has_atomic_nand)
+                    && mem.ty.bits() <= self.legal.atomic_rmw_bits.min(self.word.bits()) =>
             {
                 let register = self.widened(bits, Extension::None);
                 self.native(Head::new(Op::AtomicRmw).with_code(code), mem, &[address, register], None)[0]

@@ -33,7 +33,8 @@ impl Legalizer<'_> {
         let mut parts = SmallVec::new();
         types.for_each(|ty| self.flat_types(ty, Passing::Call, &mut parts));
         let integers = parts.iter().filter(|ty| ty.is_int()).count() as u32;
-        integers <= self.legal.max_int_results
+        parts.len() as u32 <= self.legal.max_results
+            && integers <= self.legal.max_int_results
             && parts.len() as u32 - integers <= self.legal.max_float_results
     }
 

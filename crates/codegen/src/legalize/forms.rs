@@ -296,7 +296,7 @@ impl Legalizer<'_> {
 
     /// Whether a vector of type `ty` is passed as one integer, so that it lies on the stack as in memory.
     fn is_packed(&self, ty: Type, passing: Passing) -> bool {
-        passing == Passing::Call && !self.legal.has_register(ty.lane())
+        passing == Passing::Call && self.legal.packs_narrow_lanes && !self.legal.has_register(ty.lane())
     }
 
     /// Appends the types of what [`Legalizer::flatten`] makes of a `ty`.

@@ -12,7 +12,12 @@ impl Legalizer<'_> {
 
     /// The access of `ty` that lies `offset` bytes into the access `mem` at `address`.
     pub(super) fn part(&mut self, address: Value, mem: MemInfo, ty: Type, offset: u64) -> (Value, MemInfo) {
-        (self.offset(address, offset), mem.part(ty, offset))
+        let moved = self.offset(address, offset);
+        // The bytes of one access do not wrap around the address space.
+        if let Some(add) = self.func.def_inst(moved).filter(|_| moved != address) {
+            self.func.set_flags(add, self.func.flags(add) | defuse_mir::Flags::NUW);
+        }
+        (moved, mem.part(ty, offset))
     }
 
     /// The access of the `len` bytes of an integer in memory that are above its `skipped` lowest.

@@ -40,6 +40,9 @@ pub(super) struct Flags {
     /// Whether the code must work at any address
     #[arg(long, value_name = "MODEL", default_value = "static")]
     relocation_model: RelocationModel,
+    /// A calling convention other than the triple's
+    #[arg(long, value_name = "ABI")]
+    target_abi: Option<String>,
     /// The kind of output
     #[arg(long, value_name = "TYPE", default_value = "asm")]
     filetype: OutputKind,
@@ -92,6 +95,7 @@ enum RelocationModel {
 enum OutputKind {
     Obj,
     Asm,
+    Module,
     Null,
 }
 
@@ -129,7 +133,12 @@ impl Flags {
             features: self.mattr.join(","),
             level: [OptLevel::None, OptLevel::Less, OptLevel::Default, OptLevel::Aggressive]
                 [usize::from(self.level)],
-            file_type: if self.filetype == OutputKind::Asm { FileType::Assembly } else { FileType::Object },
+            file_type: match self.filetype {
+                OutputKind::Asm => FileType::Assembly,
+                OutputKind::Module => FileType::Module,
+                OutputKind::Obj | OutputKind::Null => FileType::Object,
+            },
+            abi: self.target_abi.clone(),
             position_independent: self.relocation_model == RelocationModel::Pic,
             float_abi: match self.float_abi {
                 FloatAbiName::Default => FloatAbi::Default,
@@ -154,6 +163,7 @@ impl Flags {
             _ if settings.writes_mir() => "mir",
             OutputKind::Obj => "o",
             OutputKind::Asm => "s",
+            OutputKind::Module => "wasm",
         };
         let beside_input = || match self.input.extension().and_then(|own| own.to_str()) {
             _ if self.input == Path::new(STREAM) => STREAM.into(),

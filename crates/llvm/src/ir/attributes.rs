@@ -144,6 +144,9 @@ pub(crate) struct FunctionAttributes {
     pub(crate) flags: CallFlags,
     pub(crate) code: Attributes,
     pub(crate) uses_soft_float: bool,
+    pub(crate) lacks_prototype: bool,
+    /// The module and the name that it is imported from, and the name that it is exported under.
+    pub(crate) host_names: [Option<Box<[u8]>>; 3],
     pub(crate) align_log2: u8,
     /// One that asks for something in the function's code that defuse does not do.
     pub(crate) unsupported: Option<String>,
@@ -186,6 +189,10 @@ impl FunctionAttributes {
         match (key, value) {
             (b"target-cpu", [_, ..]) => self.code.cpu = text(),
             (b"target-features", _) => self.code.features = text(),
+            (b"no-prototype", _) => self.lacks_prototype = true,
+            _ if key.ends_with(b"-import-module") => self.host_names[0] = Some(value.into()),
+            _ if key.ends_with(b"-import-name") => self.host_names[1] = Some(value.into()),
+            _ if key.ends_with(b"-export-name") => self.host_names[2] = Some(value.into()),
             (b"use-soft-float", b"true") => self.uses_soft_float = true,
             (b"frame-pointer", b"all") => self.code.frame_pointer = true,
             (b"frame-pointer", b"non-leaf" | b"non-leaf-no-reserve") => {
@@ -214,6 +221,11 @@ impl FunctionAttributes {
     pub(crate) fn merge(&mut self, group: &FunctionAttributes) {
         self.flags |= group.flags;
         self.uses_soft_float |= group.uses_soft_float;
+        self.lacks_prototype |= group.lacks_prototype;
+        for (own, other) in self.host_names.iter_mut().zip(&group.host_names).filter(|pair| pair.1.is_some())
+        {
+            own.clone_from(other);
+        }
         self.align_log2 = self.align_log2.max(group.align_log2);
         self.unsupported = self.unsupported.take().or_else(|| group.unsupported.clone());
         let (own, other) = (&mut self.code, &group.code);

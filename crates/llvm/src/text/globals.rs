@@ -122,6 +122,8 @@ impl<'a> Reader<'a> {
             None => parser.expect_entity_end()?,
         }
         prototype.flags = attributes.flags;
+        data.lacks_prototype = attributes.lacks_prototype;
+        [data.import_module, data.import_name, data.export_name] = attributes.host_names.clone();
         let intrinsic = Intrinsic::named(&data.name, &self.intrinsic_prefix);
         let has_code = entry.body.is_some() && presence != Presence::Copied;
         if has_code && intrinsic.is_some() {

@@ -254,8 +254,16 @@ fn symbol_head(out: &mut String, module: &Module, data: &SymbolData, declared: O
     number_after(out, "size", data.size);
     alignment(out, data.align_log2);
     number_after(out, "space", data.space);
-    if let Some(section) = &data.section {
-        quoted_after(out, " section ", section);
+    let names = [
+        (" section ", &data.section),
+        (" import_module ", &data.import_module),
+        (" import_name ", &data.import_name),
+        (" export_name ", &data.export_name),
+    ];
+    for (keyword, name) in names {
+        if let Some(name) = name {
+            quoted_after(out, keyword, name);
+        }
     }
     if let Some(comdat) = data.comdat {
         quoted_after(out, " comdat ", &module.comdats[comdat].name);

@@ -82,6 +82,7 @@ pub(super) const SYMBOL_SWITCHES: &[Switch<SymbolData>] = switches! {
     "unnamed_addr" unnamed_addr,
     "constant" is_constant,
     "retained" is_retained,
+    "no_prototype" lacks_prototype,
 };
 
 pub(super) const ATTRIBUTE_SWITCHES: &[Switch<Attributes>] = switches! {

@@ -257,6 +257,9 @@ impl ModuleParser<'_, '_> {
             "align" => data.align_log2 = lexer.alignment()?,
             "space" => data.space = lexer.number()?,
             "section" => data.section = Some(lexer.string()?.into()),
+            "import_module" => data.import_module = Some(lexer.string()?.into()),
+            "import_name" => data.import_name = Some(lexer.string()?.into()),
+            "export_name" => data.export_name = Some(lexer.string()?.into()),
             "declared" => {
                 data.signature =
                     Some(Box::new(lexer.signature()?.ok_or_else(|| lexer.expected("a signature"))?))

@@ -1,0 +1,179 @@
+//! Finds the SIMD instructions that legalising would otherwise take apart lane by lane.
+//!
+//! Needs and keeps: generic MIR.
+//! Method: a vector of `i1` has no register, so a comparison gets a twin that yields a *mask*, with
+//! all bits of a lane set or clear. Logic, selects, extensions and tests of the comparison then use
+//! the mask, and the comparison stays only for other users. Shifts by one amount and extensions of
+//! half a vector are found here too. Each instruction is a call of an intrinsic that names it.
+
+use defuse_mir::{
+    CallFlags, CallInfo, Constant, FloatCond, Function, HashMap, Head, Inst, IntCond, Module, Op, Result,
+    Signature, Type, Value,
+};
+use defuse_target::{Context, Pass};
+
+use crate::Engine;
+use crate::features::Features;
+use crate::insts::Opcode;
+use crate::insts::types::VECTORS;
+use crate::regs::V128;
+
+pub(crate) const VECTOR_IDIOMS: Pass =
+    Pass::optional("wasm-vector-idioms", "keeps vector comparisons, shifts and extensions whole", run);
+
+/// With the name of an [`Opcode`] after it, the intrinsic that is this instruction.
+pub(crate) const INSTRUCTION_PREFIX: &str = "llvm.wasm.instruction.";
+
+struct Finder<'a> {
+    func: &'a mut Function,
+    module: &'a Module,
+    masks: HashMap<Value, Value>,
+}
+
+fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
+    if !context.subtarget_as::<Engine>().features.contains(Features::SIMD128) {
+        return Ok(());
+    }
+    let cfg = context.analyses.cfg(func);
+    let on_vectors =
+        |&inst: &Inst| func.defs(inst).len() == 1 && func.args(inst).any(|arg| func.ty(arg).is_vector());
+    let insts: Vec<Inst> =
+        cfg.order().iter().flat_map(|&block| func.insts(block)).filter(on_vectors).collect();
+    let mut finder = Finder { func, module: context.module, masks: HashMap::default() };
+    for &inst in &insts {
+        if let Some(mask) = finder.mask(inst) {
+            finder.masks.insert(finder.func.result(inst), mask);
+        } else if let Some(value) = finder.replacement(inst) {
+            finder.func.replace_inst(inst, value);
+            context.count("wasm-vector-idioms.found");
+        }
+    }
+    for inst in insts.into_iter().rev() {
+        if !func.is_removed(inst) && func.is_dead(inst) {
+            func.remove(inst);
+        }
+    }
+    Ok(())
+}
+
+impl Finder<'_> {
+    fn instruction(&mut self, before: Inst, opcode: Opcode, ty: Type, args: &[Value]) -> Value {
+        let func = &mut *self.func;
+        let symbol = self.module.import(&format!("{INSTRUCTION_PREFIX}{opcode:?}"));
+        let callee = func.constant(Type::I32, Constant::Symbol(symbol, 0));
+        let params: Vec<Type> = args.iter().map(|&arg| func.ty(arg)).collect();
+        let flags = CallFlags::NO_READ | CallFlags::NO_WRITE | CallFlags::NO_UNWIND | CallFlags::WILL_RETURN;
+        let call =
+            func.before(before).call(callee, args, CallInfo::new(Signature::new(&params, &[ty]), flags));
+        func.set_head(call, Head::new(Op::Intrinsic).with_aux(func.head(call).aux));
+        func.result(call)
+    }
+
+    fn named(&mut self, before: Inst, name: &str, ty: Type, args: &[Value]) -> Option<Value> {
+        let on = Some(self.func.ty(args[0])).filter(|on| VECTORS.contains(on))?;
+        Some(self.instruction(before, Opcode::named(name, on)?, ty, args))
+    }
+
+    fn mask_of(&self, inst: Inst, index: usize) -> Option<Value> {
+        self.masks.get(&self.func.arg(inst, index)).copied()
+    }
+
+    /// The mask for the vector of `i1` that `inst` yields.
+    fn mask(&mut self, inst: Inst) -> Option<Value> {
+        let (op, code, ty) = (self.func.op(inst), self.func.code(inst), self.func.ty(self.func.arg(inst, 0)));
+        match op {
+            Op::ICmp | Op::FCmp if VECTORS.contains(&ty) => {
+                let args: [Value; 2] = self.func.first_args(inst);
+                if let Some(opcode) = Opcode::find(op, code, ty, V128) {
+                    return Some(self.instruction(inst, opcode, ty.as_int(), &args));
+                }
+                let opposite = (op == Op::FCmp).then(|| FloatCond::from_code(code).inverted() as u16)?;
+                let mask = self.instruction(inst, Opcode::find(op, opposite, ty, V128)?, ty.as_int(), &args);
+                Some(self.func.before(inst).binary_imm(Op::Xor, mask, -1))
+            }
+            Op::And | Op::Or | Op::Xor => {
+                let a = self.mask_of(inst, 0)?;
+                let b = match self.mask_of(inst, 1) {
+                    Some(b) => b,
+                    None => {
+                        let bit = self.func.as_signed(self.common_lane(self.func.arg(inst, 1))?)?;
+                        self.func.int(self.func.ty(a), bit)
+                    }
+                };
+                Some(self.func.before(inst).binary(op, a, b))
+            }
+            _ => None,
+        }
+    }
+
+    /// What every lane of `vector` is, if that is one scalar.
+    fn common_lane(&self, vector: Value) -> Option<Value> {
+        let func = &*self.func;
+        let alike = |lanes: &[Value]| lanes.iter().all(|&lane| lane == lanes[0]).then_some(lanes[0]);
+        if let Some(Constant::Vector(lanes)) = func.as_constant(vector) {
+            return alike(lanes);
+        }
+        let def = func.def_inst(vector)?;
+        match func.op(def) {
+            Op::BuildVector => alike(&func.args(def).collect::<Vec<_>>()),
+            Op::Shuffle => {
+                let Constant::Vector(picks) = func.as_constant(func.arg(def, 2))? else { return None };
+                let insert = func.defined_by(func.arg(def, 0), Op::InsertLane)?;
+                let pick = func.as_bits(alike(picks)?)?;
+                (func.as_bits(func.arg(insert, 2)) == Some(pick)).then(|| func.arg(insert, 1))
+            }
+            _ => None,
+        }
+    }
+
+    /// The vector that `half` is the lower or the upper half of, and which.
+    fn whole_of(&self, half: Value) -> Option<(Value, &'static str)> {
+        let func = &*self.func;
+        let shuffle = func.defined_by(half, Op::Shuffle)?;
+        let Constant::Vector(picks) = func.as_constant(func.arg(shuffle, 2))? else { return None };
+        let starts_at =
+            |start: u64| (start..).zip(picks).all(|(index, &pick)| func.as_bits(pick) == Some(index));
+        let which = [(0, "low"), (picks.len() as u64, "high")].into_iter().find(|half| starts_at(half.0))?;
+        (func.ty(func.arg(shuffle, 0)).lanes() as usize == 2 * picks.len())
+            .then(|| (func.arg(shuffle, 0), which.1))
+    }
+
+    /// A value that is the result of `inst`.
+    fn replacement(&mut self, inst: Inst) -> Option<Value> {
+        let (op, ty, first) =
+            (self.func.op(inst), self.func.ty(self.func.result(inst)), self.func.arg(inst, 0));
+        let mask = self.mask_of(inst, 0);
+        let fitting_mask = mask.filter(|&mask| self.func.ty(mask) == ty.as_int());
+        match op {
+            Op::SExt if fitting_mask.is_some() => fitting_mask,
+            Op::ZExt if fitting_mask.is_some() => Some(self.func.before(inst).binary_imm(Op::And, mask?, 1)),
+            Op::SExt | Op::ZExt if VECTORS.contains(&ty) => {
+                let (whole, which) = self.whole_of(first)?;
+                self.named(inst, &format!("{which}.{}", op.name()), ty, &[whole])
+            }
+            Op::Select => {
+                let args = [self.func.arg(inst, 1), self.func.arg(inst, 2), fitting_mask?];
+                self.named(inst, "bitselect", ty, &args)
+            }
+            Op::Bitcast if ty.is_int() => {
+                let bits = self.named(inst, "bitmask", Type::I32, &[mask?])?;
+                Some(self.func.before(inst).resize(bits, ty, Op::ZExt))
+            }
+            Op::Reduce => {
+                let name = match Op::from_code(self.func.code(inst)) {
+                    Op::Or => "anytrue",
+                    Op::And => "alltrue",
+                    _ => return None,
+                };
+                let holds = self.named(inst, name, Type::I32, &[mask?])?;
+                Some(self.func.before(inst).icmp_imm(IntCond::Ne, holds, 0))
+            }
+            Op::Shl | Op::LShr | Op::AShr if VECTORS.contains(&ty) => {
+                let amount = self.common_lane(self.func.arg(inst, 1))?;
+                let amount = self.func.before(inst).resize(amount, Type::I32, Op::ZExt);
+                self.named(inst, op.name(), ty, &[first, amount])
+            }
+            _ => None,
+        }
+    }
+}
