@@ -19,6 +19,7 @@ mod progress;
 mod run;
 mod targets;
 mod test;
+mod wasi;
 
 use std::process::ExitCode;
 

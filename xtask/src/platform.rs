@@ -1,6 +1,7 @@
 //! Linking and running, which differ in kind from one system to another.
 
 use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -23,6 +24,16 @@ pub(crate) trait Platform: Sync {
 
     /// Runs [`PROGRAM`], and with `count` writes [`PROFILE`].
     fn run(&self, count: bool) -> Result<Cmd>;
+
+    /// A folder whose `setjmp.h` lets Lua be built, where the C library has none.
+    fn setjmp_headers(&self) -> Option<PathBuf> {
+        None
+    }
+
+    /// Whether the back end can write a [`PROGRAM`] by itself, with `-filetype=module`.
+    fn writes_modules(&self) -> bool {
+        false
+    }
 
     /// GCC for this system, where it has one, and with it GNU ld and shared libraries.
     fn gcc(&self, _target: &Target) -> Option<Cmd> {

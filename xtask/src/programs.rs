@@ -69,7 +69,15 @@ impl Program {
     pub(crate) fn ir(&self, target: &Target) -> Result<Vec<PathBuf>> {
         let folder = self.source()?;
         let include = format!("-I{}", folder.display());
-        let flags = [&["-w", &include], self.flags].concat();
+        let mut flags = [&["-w", &include], self.flags].concat();
+        // A copy in the cache has the same path for every checkout, and another for other content.
+        let setjmp = target.platform.setjmp_headers().filter(|_| self.name == LUA.name).map(|folder| {
+            let header = fs::read(folder.join("setjmp.h"))?;
+            let copy = cached("sources", "setjmp.h", &header, |out| Ok(fs::write(out, &header)?))?;
+            anyhow::Ok(format!("-I{}", copy.with_file_name("").display()))
+        });
+        let setjmp = setjmp.transpose()?;
+        flags.extend(setjmp.as_deref());
         let library = self.modules.split(' ').map(|module| folder.join(format!("{module}.c")));
         library.chain([self.driver("c")]).map(|source| frontend::ir(target, &source, &flags)).collect()
     }

@@ -3,6 +3,7 @@
 use crate::packages::{self, Package};
 use crate::platform::{Glibc, Platform};
 use crate::process::Cmd;
+use crate::wasi::Wasi;
 
 /// How to compile for one machine, and run what was compiled.
 pub(crate) struct Target {
@@ -52,6 +53,8 @@ const ARM_SOFT_LINUX: Glibc = Glibc {
     ],
     witness: Some("armv7a-linux-gnueabi"),
 };
+
+const WASI_HEADERS: &str = "/usr/include/wasm32-wasi";
 
 const CORTEX_A57: CycleModel = CycleModel { cpu: "cortex-a57", comment: "@", is_branch: is_arm_branch };
 
@@ -114,6 +117,36 @@ pub(crate) static TARGETS: &[Target] = &[
         cpu: "cortex-m4",
         cflags: &["-mfloat-abi=hard", "-mfpu=fpv4-sp-d16", "-mthumb", "-mcpu=cortex-m4"],
         platform: &ARM_LINUX,
+        cycle_model: None,
+        is_variant: true,
+    },
+    Target {
+        name: "wasm32",
+        crate_name: "wasm",
+        triple: "wasm32-unknown-wasip1",
+        cpu: "generic",
+        cflags: &["-nostdlibinc", "-idirafter", WASI_HEADERS],
+        platform: &Wasi,
+        cycle_model: None,
+        is_variant: false,
+    },
+    Target {
+        name: "wasm32-mvp",
+        crate_name: "wasm",
+        triple: "wasm32-unknown-wasip1",
+        cpu: "mvp",
+        cflags: &["-nostdlibinc", "-idirafter", WASI_HEADERS],
+        platform: &Wasi,
+        cycle_model: None,
+        is_variant: true,
+    },
+    Target {
+        name: "wasm32-edge",
+        crate_name: "wasm",
+        triple: "wasm32-unknown-wasip1",
+        cpu: "bleeding-edge",
+        cflags: &["-nostdlibinc", "-idirafter", WASI_HEADERS, "-mno-fp16", "-mno-relaxed-simd"],
+        platform: &Wasi,
         cycle_model: None,
         is_variant: true,
     },

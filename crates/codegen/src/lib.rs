@@ -14,8 +14,8 @@ mod legalize;
 mod machine;
 mod preheader;
 mod probability;
-mod strength;
 mod reducible;
+mod strength;
 mod switch;
 
 pub use branches::PREPARE_BRANCHES;
@@ -26,7 +26,7 @@ pub use layout::{BLOCK_LAYOUT, IF_CONVERT, TAIL_DUPLICATE, TAIL_MERGE};
 pub use legalize::LEGALIZE;
 pub use machine::{FOLD_INCREMENTS, MACHINE_CSE, MACHINE_LICM, MACHINE_SINK, PEEPHOLE};
 pub use probability::ESTIMATE_PROBABILITIES;
+pub use reducible::MAKE_REDUCIBLE;
 pub use schedule::SCHEDULE;
 pub use strength::LOOP_STRENGTH_REDUCE;
-pub use reducible::MAKE_REDUCIBLE;
 pub use switch::LOWER_SWITCHES;

@@ -38,7 +38,7 @@ pub(crate) fn legality(features: Features, is_multivalue: bool) -> Legality {
         }
     }
     for &ty in vectors {
-        legality.allow(ty, &[Shuffle]);
+        legality.allow(ty, &[Shuffle, if ty.lane().is_int() { ICmpMask } else { FCmpMask }]);
     }
     if !vectors.is_empty() {
         legality.allow_conversion(FToS, F32X4, I32X4);

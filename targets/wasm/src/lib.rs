@@ -10,14 +10,15 @@ mod legal;
 mod passes;
 mod peephole;
 mod regs;
+mod schedule;
 mod select;
 
 use defuse_codegen as codegen;
 use defuse_mir::{Attributes, Error, Function, Machine, Module, Result};
 use defuse_target::triple::Architecture;
 use defuse_target::{
-    Code, Context, FileType, Legality, OptLevel, Options, Pass, PeepholeHooks, Registers, Subtarget, Target,
-    Triple,
+    Code, Context, FileType, Legality, OptLevel, Options, Pass, PeepholeHooks, Registers, ScheduleHooks,
+    Subtarget, Target, Triple,
 };
 use features::Features;
 
@@ -106,6 +107,7 @@ impl Target for Wasm {
             codegen::MACHINE_SINK,
             FRAME,
             codegen::PEEPHOLE,
+            codegen::SCHEDULE,
             passes::STACKIFY,
             passes::COLOUR_LOCALS,
         ]
@@ -127,10 +129,14 @@ impl Subtarget for Engine {
     }
 
     fn registers(&self, _: &Function) -> Registers {
-        Registers::default()
+        schedule::registers()
     }
 
     fn peephole(&self) -> &dyn PeepholeHooks {
+        self
+    }
+
+    fn schedule(&self) -> &dyn ScheduleHooks {
         self
     }
 

@@ -17,12 +17,15 @@ pub(crate) const F64: RegClass = RegClass(3);
 pub(crate) const V128: RegClass = RegClass(4);
 pub(crate) const CLASSES: [RegClass; 5] = [I32, I64, F32, F64, V128];
 
+/// How many live values of one type the scheduler leaves alone.
+pub(crate) const SHALLOW_DEPTH: usize = 8;
+
 macro_rules! machine {
     ($($name:literal $index:literal $bytes:literal),*) => {
         Machine::new(
-            &[$(RegDesc::new(concat!("stack.", $name), 0, $index, RegClass($index))),*],
+            &[$(RegDesc::new(concat!("stack.", $name), 0, $index * SHALLOW_DEPTH as u16, RegClass($index))),*],
             &[$(ClassDesc::new($name, Bank($index), 1, &[Reg($index)])),*],
-            &[$(BankDesc::allocatable($name, $index..$index + 1, $bytes)),*],
+            &[$(BankDesc::allocatable($name, $index * SHALLOW_DEPTH..($index + 1) * SHALLOW_DEPTH, $bytes)),*],
             Opcode::DESCS,
         )
     };

@@ -105,7 +105,7 @@ impl Sample {
         let mut text_bytes = 0;
         for line in Cmd::new("llvm-size-22").arg("-A").args(&objects).run()?.lines() {
             if let [section, size, _] = line.split_whitespace().collect::<Vec<_>>()[..]
-                && section.starts_with(".text")
+                && (section.starts_with(".text") || section == "CODE")
             {
                 text_bytes += size.parse::<u64>()?;
             }

@@ -38,6 +38,8 @@ pub(crate) enum Suite {
     GnuLd,
     /// A shared library and position-independent executables
     Pic,
+    /// Finished modules, with no linker and no C library
+    Module,
     /// The same bytes from one thread and from four
     Threads,
     Lua,
@@ -89,7 +91,7 @@ impl Suite {
     }
 
     pub(super) fn tells_processors_apart(self) -> bool {
-        matches!(self, Self::Stress | Self::Regress | Self::Abi | Self::Asm)
+        matches!(self, Self::Stress | Self::Regress | Self::Abi | Self::Asm | Self::Module)
     }
 
     pub(super) fn packages(self, target: &Target) -> Vec<Package> {
@@ -121,6 +123,8 @@ impl Suite {
         Ok(match self {
             Self::Unit => Vec::new(),
             Self::GnuLd | Self::Pic if target.platform.gcc(target).is_none() => Vec::new(),
+            Self::Module if !backend.is_defuse || !target.platform.writes_modules() => Vec::new(),
+            Self::Module => executed(files("tests/modules", target, &[])?, as_module),
             Self::Threads if !backend.is_defuse => Vec::new(),
             Self::Stress => return at_both_levels("tests/stress"),
             Self::Regress => return at_both_levels("tests/regress"),
@@ -193,6 +197,10 @@ fn through_assembly(job: &mut Job, modules: &[PathBuf]) -> Result<()> {
         objects.push(object);
     }
     job.link(&objects)
+}
+
+fn as_module(job: &mut Job, modules: &[PathBuf]) -> Result<()> {
+    job.compile_to(&modules[0], &["-filetype=module"], PROGRAM)
 }
 
 fn with_gnu_ld(job: &mut Job, modules: &[PathBuf]) -> Result<()> {

@@ -1,14 +1,11 @@
 //! Finds the SIMD instructions that legalising would otherwise take apart lane by lane.
 //!
 //! Needs and keeps: generic MIR.
-//! Method: a vector of `i1` has no register, so a comparison gets a twin that yields a *mask*, with
-//! all bits of a lane set or clear. Logic, selects, extensions and tests of the comparison then use
-//! the mask, and the comparison stays only for other users. Shifts by one amount and extensions of
-//! half a vector are found here too. Each instruction is a call of an intrinsic that names it.
+//! Method: tests of all lanes of a comparison, shifts by one amount, and extensions of half a vector
+//! have no operation in legal MIR, so each becomes the call of an intrinsic that names its instruction.
 
 use defuse_mir::{
-    CallFlags, CallInfo, Constant, FloatCond, Function, HashMap, Head, Inst, IntCond, Module, Op, Result,
-    Signature, Type, Value,
+    CallFlags, CallInfo, Constant, Function, Head, Inst, IntCond, Module, Op, Result, Signature, Type, Value,
 };
 use defuse_target::{Context, Pass};
 
@@ -16,18 +13,19 @@ use crate::Engine;
 use crate::features::Features;
 use crate::insts::Opcode;
 use crate::insts::types::VECTORS;
-use crate::regs::V128;
 
 pub(crate) const VECTOR_IDIOMS: Pass =
-    Pass::optional("wasm-vector-idioms", "keeps vector comparisons, shifts and extensions whole", run);
+    Pass::optional("wasm-vector-idioms", "keeps vector tests, shifts and extensions whole", run);
 
 /// With the name of an [`Opcode`] after it, the intrinsic that is this instruction.
 pub(crate) const INSTRUCTION_PREFIX: &str = "llvm.wasm.instruction.";
 
+/// How many logical operations are followed to a comparison.
+const MAX_LOGIC: usize = 8;
+
 struct Finder<'a> {
     func: &'a mut Function,
     module: &'a Module,
-    masks: HashMap<Value, Value>,
 }
 
 fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
@@ -39,18 +37,11 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
         |&inst: &Inst| func.defs(inst).len() == 1 && func.args(inst).any(|arg| func.ty(arg).is_vector());
     let insts: Vec<Inst> =
         cfg.order().iter().flat_map(|&block| func.insts(block)).filter(on_vectors).collect();
-    let mut finder = Finder { func, module: context.module, masks: HashMap::default() };
-    for &inst in &insts {
-        if let Some(mask) = finder.mask(inst) {
-            finder.masks.insert(finder.func.result(inst), mask);
-        } else if let Some(value) = finder.replacement(inst) {
+    let mut finder = Finder { func, module: context.module };
+    for inst in insts {
+        if let Some(value) = finder.replacement(inst) {
             finder.func.replace_inst(inst, value);
             context.count("wasm-vector-idioms.found");
-        }
-    }
-    for inst in insts.into_iter().rev() {
-        if !func.is_removed(inst) && func.is_dead(inst) {
-            func.remove(inst);
         }
     }
     Ok(())
@@ -74,36 +65,17 @@ impl Finder<'_> {
         Some(self.instruction(before, Opcode::named(name, on)?, ty, args))
     }
 
-    fn mask_of(&self, inst: Inst, index: usize) -> Option<Value> {
-        self.masks.get(&self.func.arg(inst, index)).copied()
-    }
-
-    /// The mask for the vector of `i1` that `inst` yields.
+    /// The vector of `i1` that `inst` takes, as a mask with the lanes that were compared to get it.
     fn mask(&mut self, inst: Inst) -> Option<Value> {
-        let (op, code, ty) = (self.func.op(inst), self.func.code(inst), self.func.ty(self.func.arg(inst, 0)));
-        match op {
-            Op::ICmp | Op::FCmp if VECTORS.contains(&ty) => {
-                let args: [Value; 2] = self.func.first_args(inst);
-                if let Some(opcode) = Opcode::find(op, code, ty, V128) {
-                    return Some(self.instruction(inst, opcode, ty.as_int(), &args));
-                }
-                let opposite = (op == Op::FCmp).then(|| FloatCond::from_code(code).inverted() as u16)?;
-                let mask = self.instruction(inst, Opcode::find(op, opposite, ty, V128)?, ty.as_int(), &args);
-                Some(self.func.before(inst).binary_imm(Op::Xor, mask, -1))
-            }
-            Op::And | Op::Or | Op::Xor => {
-                let a = self.mask_of(inst, 0)?;
-                let b = match self.mask_of(inst, 1) {
-                    Some(b) => b,
-                    None => {
-                        let bit = self.func.as_signed(self.common_lane(self.func.arg(inst, 1))?)?;
-                        self.func.int(self.func.ty(a), bit)
-                    }
-                };
-                Some(self.func.before(inst).binary(op, a, b))
-            }
-            _ => None,
-        }
+        let func = &mut *self.func;
+        let bits = Some(func.arg(inst, 0)).filter(|&bits| func.ty(bits).lane() == Type::I1)?;
+        let is_logic = |&def: &Inst| matches!(func.op(def), Op::And | Op::Or | Op::Xor);
+        let sources = std::iter::successors(func.def_inst(bits), |def| {
+            func.def_inst(func.arg(*Some(def).filter(|def| is_logic(def))?, 0))
+        });
+        let compare = sources.take(MAX_LOGIC).find(|&def| matches!(func.op(def), Op::ICmp | Op::FCmp))?;
+        let ty = Some(func.ty(func.arg(compare, 0))).filter(|ty| VECTORS.contains(ty))?;
+        Some(func.before(inst).compute(Op::SExt, ty.as_int(), &[bits]))
     }
 
     /// What every lane of `vector` is, if that is one scalar.
@@ -142,21 +114,14 @@ impl Finder<'_> {
     fn replacement(&mut self, inst: Inst) -> Option<Value> {
         let (op, ty, first) =
             (self.func.op(inst), self.func.ty(self.func.result(inst)), self.func.arg(inst, 0));
-        let mask = self.mask_of(inst, 0);
-        let fitting_mask = mask.filter(|&mask| self.func.ty(mask) == ty.as_int());
         match op {
-            Op::SExt if fitting_mask.is_some() => fitting_mask,
-            Op::ZExt if fitting_mask.is_some() => Some(self.func.before(inst).binary_imm(Op::And, mask?, 1)),
             Op::SExt | Op::ZExt if VECTORS.contains(&ty) => {
                 let (whole, which) = self.whole_of(first)?;
                 self.named(inst, &format!("{which}.{}", op.name()), ty, &[whole])
             }
-            Op::Select => {
-                let args = [self.func.arg(inst, 1), self.func.arg(inst, 2), fitting_mask?];
-                self.named(inst, "bitselect", ty, &args)
-            }
             Op::Bitcast if ty.is_int() => {
-                let bits = self.named(inst, "bitmask", Type::I32, &[mask?])?;
+                let mask = self.mask(inst)?;
+                let bits = self.named(inst, "bitmask", Type::I32, &[mask])?;
                 Some(self.func.before(inst).resize(bits, ty, Op::ZExt))
             }
             Op::Reduce => {
@@ -165,7 +130,8 @@ impl Finder<'_> {
                     Op::And => "alltrue",
                     _ => return None,
                 };
-                let holds = self.named(inst, name, Type::I32, &[mask?])?;
+                let mask = self.mask(inst)?;
+                let holds = self.named(inst, name, Type::I32, &[mask])?;
                 Some(self.func.before(inst).icmp_imm(IntCond::Ne, holds, 0))
             }
             Op::Shl | Op::LShr | Op::AShr if VECTORS.contains(&ty) => {

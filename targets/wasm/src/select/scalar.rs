@@ -31,7 +31,7 @@ impl Isel<'_> {
     }
 
     fn float_test(&mut self, cond: FloatCond, ty: Type, args: [Value; 2]) -> Value {
-        self.apply(row(Op::FCmp, cond as u16, ty, regs::I32), &args)
+        self.apply(row(Op::FCmp, cond as u16, ty, if ty.is_vector() { regs::V128 } else { regs::I32 }), &args)
     }
 
     pub(super) fn compare_floats(&mut self, inst: Inst) -> Value {
@@ -48,8 +48,12 @@ impl Isel<'_> {
                 f64::from_bits(bits).is_nan()
             }
         };
+        let truth = if ty.is_vector() { ty.as_int() } else { Type::I32 };
         let holds = match tested {
-            False => self.int(Type::I32, 0),
+            False => {
+                let zero = self.at.func.int(truth, 0);
+                self.reg(zero)
+            }
             Uno if a == b || self.at.func.as_bits(b).is_some_and(is_number) => {
                 self.float_test(Une, ty, [a, a])
             }
@@ -60,11 +64,12 @@ impl Isel<'_> {
                     [(Une, [a, a]), (Une, [b, b])]
                 };
                 let tests = tests.map(|(cond, args)| self.float_test(cond, ty, args));
-                self.apply(Opcode::I32Or, &tests)
+                self.compute(Op::Or, truth, &tests)
             }
             _ => self.float_test(tested, ty, [a, b]),
         };
-        if tested == cond { holds } else { self.apply(Opcode::I32Eqz, &[holds]) }
+        let not = if ty.is_vector() { Opcode::V128Not } else { Opcode::I32Eqz };
+        if tested == cond { holds } else { self.apply(not, &[holds]) }
     }
 
     pub(super) fn choose(&mut self, inst: Inst) -> Value {

@@ -1,7 +1,7 @@
 //! Building vectors and taking them apart.
 
 use defuse_codegen::select::Results;
-use defuse_mir::{Constant, Inst, Op, Operand, Type, Value};
+use defuse_mir::{Constant, Inst, IntCond, Op, Operand, Type, Value};
 
 use super::{Isel, row};
 use crate::insts::Opcode;
@@ -82,6 +82,20 @@ impl Isel<'_> {
         }
     }
 
+    /// Lanes of 64 bits compare only as signed, which flipping their signs makes up for.
+    pub(super) fn compare_lanes(&mut self, inst: Inst) -> Value {
+        let (args, ty, cond) =
+            (self.at.func.first_args::<2>(inst), self.arg_type(inst), self.at.func.int_cond(inst));
+        if let Some(opcode) = Opcode::find(Op::ICmp, cond as u16, ty, V128) {
+            return self.apply(opcode, &args);
+        }
+        let signed = IntCond::ALL.iter().find(|other| other.is_signed() && other.unsigned() == cond);
+        let signs = self.at.func.int(ty, i64::MIN);
+        let signs = self.reg(signs);
+        let flipped = args.map(|arg| self.apply(Opcode::V128Xor, &[arg, signs]));
+        self.apply(row(Op::ICmp, *signed.expect("it is an unsigned order") as u16, ty, V128), &flipped)
+    }
+
     pub(super) fn split(&mut self, inst: Inst) -> Results {
         let whole = self.input(inst, 0);
         (0..2).map(|half| self.on_lane(Opcode::I64x2ExtractLane, &[whole], half)).collect()
@@ -93,13 +107,22 @@ impl Isel<'_> {
             if lanes.iter().all(|&lane| func.as_signed(lane) == Some(number)))
     }
 
-    /// An instruction for `inst` that saves the 18 bytes of a constant vector.
+    /// An instruction for `inst` that saves another, or the 18 bytes of a constant vector.
     pub(super) fn vector_shortcut(&mut self, inst: Inst) -> Option<Value> {
         use Opcode::*;
         let func = &*self.at.func;
         let [a, b] = (func.uses(inst).len() == 2).then(|| func.first_args(inst))?;
         match func.op(inst) {
             Op::Xor if self.is_all(b, -1) => Some(self.apply(V128Not, &[a])),
+            // A choice by a mask comes as `((x ^ b) & mask) ^ b`.
+            Op::Xor => [(a, b), (b, a)]
+                .into_iter()
+                .find_map(|(change, b)| {
+                    let [difference, mask] = func.first_args(self.at.sole_use_of(change, Op::And)?);
+                    let [x, y] = func.first_args(self.at.sole_use_of(difference, Op::Xor)?);
+                    (x == b || y == b).then_some([if x == b { y } else { x }, b, mask])
+                })
+                .map(|args| self.apply(V128Bitselect, &args)),
             Op::Sub if self.is_all(a, 0) => {
                 let size = func.ty(a).lane().bytes().trailing_zeros() as usize;
                 Some(self.apply([I8x16Neg, I16x8Neg, I32x4Neg, I64x2Neg][size], &[b]))

@@ -1,0 +1,86 @@
+//! WebAssembly with wasi-libc, in the prebuilt wasmtime of its Python package.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::cache::{cached, llvm_version, workspace};
+use crate::packages::{self, Package};
+use crate::platform::{PROFILE, PROGRAM, Platform};
+use crate::process::Cmd;
+use crate::targets::Target;
+
+const WASMTIME: &str = "wasmtime==51.0.0";
+const LIBRARY: &str = "/usr/lib/wasm32-wasi";
+const BUILTINS: &str = "/usr/lib/llvm-22/lib/clang/22/lib/wasi/libclang_rt.builtins-wasm32.a";
+const SUPPORT: &str = "tests/programs/wasi";
+
+pub(crate) struct Wasi;
+
+impl Platform for Wasi {
+    fn packages(&self) -> &'static [Package] {
+        const PACKAGES: &[Package] = &[
+            packages::LLD,
+            packages::HOST_GCC,
+            Package::new("python3-pip", "pip3"),
+            Package::new("wasi-libc", "/usr/lib/wasm32-wasi/libc.a"),
+            Package::new("libclang-rt-22-dev-wasm32", BUILTINS),
+        ];
+        PACKAGES
+    }
+
+    fn link(&self, target: &Target, objects: &[String]) -> Result<Cmd> {
+        let source = workspace(SUPPORT).join("unwind.s");
+        let unwind = cached("link", "unwind.o", (llvm_version(), fs::read(&source)?), |out| {
+            target
+                .clang()
+                .args(["-w", "-mexception-handling", "-c", "-o"])
+                .args([out, &source])
+                .run()
+                .map(drop)
+        })?;
+        let linker = Cmd::new("wasm-ld-22").args([
+            "--threads=1",
+            "--strip-debug",
+            "--stack-first",
+            "-z",
+            "stack-size=8388608",
+        ]);
+        let inputs = linker.arg(format!("{LIBRARY}/crt1-command.o")).args(objects).arg(unwind);
+        Ok(inputs.args([&format!("-L{LIBRARY}"), "-lc", BUILTINS, "-o", PROGRAM]))
+    }
+
+    fn run(&self, count: bool) -> Result<Cmd> {
+        Ok(Cmd::new(runner()?).arg(PROGRAM).args(count.then_some(PROFILE)))
+    }
+
+    fn setjmp_headers(&self) -> Option<PathBuf> {
+        Some(workspace(SUPPORT))
+    }
+
+    fn writes_modules(&self) -> bool {
+        true
+    }
+}
+
+fn runner() -> Result<PathBuf> {
+    const SOURCE: &str = include_str!("wasi.c");
+    let package = cached("engine", "python", WASMTIME, |out| {
+        Cmd::new("pip3")
+            .args(["install", "--no-deps", "--only-binary=:all:", WASMTIME, "--target"])
+            .arg(out)
+            .run()
+            .map(drop)
+    })?;
+    cached("engine", "wasi", (WASMTIME, SOURCE), |out| {
+        let folders = fs::read_dir(package.join("wasmtime"))?.flatten().map(|entry| entry.path());
+        let folder = folders.into_iter().find(|folder| folder.join("_libwasmtime.so").exists());
+        let folder = folder.context("the wasmtime package has no library")?;
+        let source = out.with_extension("c");
+        fs::write(&source, SOURCE)?;
+        let compile =
+            Cmd::new("cc").args(["-O2", "-o"]).args([out, &source]).arg(folder.join("_libwasmtime.so"));
+        compile.arg(format!("-Wl,-rpath,{}", folder.display())).run().map(drop)
+    })
+}
