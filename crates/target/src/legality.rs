@@ -65,6 +65,8 @@ pub struct Legality {
     pub copy_type: Option<Type>,
     /// The fewest cases for which a jump table pays.
     pub min_jump_table_cases: u32,
+    /// Whether testing bits of a mask beats a jump table for a few destinations.
+    pub prefers_bit_tests: bool,
     /// The most integer registers that hold a function's results. A function that needs more gets a
     /// hidden first parameter with the address to store them at.
     pub max_int_results: u32,
@@ -100,6 +102,7 @@ impl Legality {
             max_inline_stores: 8,
             copy_type: None,
             min_jump_table_cases: 4,
+            prefers_bit_tests: true,
             max_int_results: 2,
             max_float_results: 2,
             max_results: u32::MAX,

@@ -18,7 +18,7 @@ pub(crate) fn legality(features: Features, is_multivalue: bool) -> Legality {
     (legality.atomic_bits, legality.atomic_rmw_bits, legality.has_atomic_nand) = (64, 64, false);
     (legality.unaligned_integers, legality.float_align) = (true, 1);
     legality.copy_type = vectors.first().map(|_| I8X16);
-    legality.min_jump_table_cases = 3;
+    (legality.min_jump_table_cases, legality.prefers_bit_tests) = (2, false);
     legality.max_results = if is_multivalue { MAX_RESULTS } else { 1 };
     (legality.max_int_results, legality.max_float_results) = (MAX_RESULTS, MAX_RESULTS);
     legality.packs_narrow_lanes = false;

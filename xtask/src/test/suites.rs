@@ -162,7 +162,9 @@ fn files(folder: &str, target: &Target, flags: &'static [&'static str]) -> Resul
     for path in files_in(&workspace(folder), &["c", "ll"])? {
         let text = fs::read_to_string(&path)?;
         let list = text.lines().next().and_then(|line| line.split_once("TARGETS:"));
-        if list.is_none_or(|(_, names)| names.split_whitespace().any(|name| name == target.name)) {
+        let is_named =
+            |name| name == target.name || target.name.split_once('-').is_some_and(|split| split.0 == name);
+        if list.is_none_or(|(_, names)| names.split_whitespace().any(is_named)) {
             subjects.push(Subject::File(path, flags));
         }
     }

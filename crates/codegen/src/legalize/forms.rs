@@ -4,7 +4,7 @@
 //! `i96`, which is three words. Constants have no stored form; theirs is worked out when asked for.
 
 use defuse_mir::entity::EntityRef;
-use defuse_mir::{Constant, Extension, Head, Op, Type, Value};
+use defuse_mir::{Constant, Extension, Flags, Head, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Legalizer, Values};
@@ -136,7 +136,7 @@ impl Legalizer<'_> {
         }
         let value =
             if ty == Type::I1 { self.raw(Op::Trunc, ty, &[container]) } else { self.func.new_value(ty) };
-        self.forms.set(value, &[container; 3], upper.into());
+        self.forms.set(value, &[container; 3], upper);
         value
     }
 

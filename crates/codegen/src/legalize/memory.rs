@@ -1,23 +1,23 @@
 //! Loads and stores of any type and alignment, and variadic arguments.
 
-use defuse_mir::{Extension, Head, MemInfo, Op, Ordering, Type, Value};
+use defuse_mir::{Extension, Flags, Head, MemInfo, Op, Ordering, Type, Value};
 
 use super::forms::Shape;
 use super::{Legalizer, Values};
 
 impl Legalizer<'_> {
     pub(super) fn offset(&mut self, address: Value, bytes: u64) -> Value {
-        self.builder().offset_address(address, bytes as i64)
+        let moved = self.builder().offset_address(address, bytes as i64);
+        // The bytes of one object do not wrap around the address space.
+        if let Some(add) = self.func.def_inst(moved).filter(|_| moved != address) {
+            self.func.set_flags(add, self.func.flags(add) | Flags::NUW);
+        }
+        moved
     }
 
     /// The access of `ty` that lies `offset` bytes into the access `mem` at `address`.
     pub(super) fn part(&mut self, address: Value, mem: MemInfo, ty: Type, offset: u64) -> (Value, MemInfo) {
-        let moved = self.offset(address, offset);
-        // The bytes of one access do not wrap around the address space.
-        if let Some(add) = self.func.def_inst(moved).filter(|_| moved != address) {
-            self.func.set_flags(add, self.func.flags(add) | defuse_mir::Flags::NUW);
-        }
-        (moved, mem.part(ty, offset))
+        (self.offset(address, offset), mem.part(ty, offset))
     }
 
     /// The access of the `len` bytes of an integer in memory that are above its `skipped` lowest.

@@ -122,7 +122,7 @@ fn lower(func: &mut Function, cx: &mut Context<'_>, switch: Inst) {
             legal.min_jump_table_cases.max(2) as usize
         },
         min_density: if wants_small { 40 } else { 10 },
-        mask_bits: pointer.bits(),
+        mask_bits: if legal.prefers_bit_tests { pointer.bits() } else { 0 },
     };
     let mut clusters = clusters::find(&ranges, &limits);
     for cluster in &clusters {

@@ -5,6 +5,8 @@
 
 mod body;
 mod structure;
+#[cfg(test)]
+mod tests;
 mod trees;
 
 pub(crate) use body::{Body, Gap, Name};

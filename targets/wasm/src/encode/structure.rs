@@ -13,8 +13,8 @@ use super::trees::{Label, Token, Tokens};
 use crate::insts::Opcode;
 use crate::regs::is_written_at_use;
 
-/// The label of the end of the function.
-const EXIT: Label = Label::MAX;
+/// The label of the end of the function, which takes no results there.
+const EXIT: Label = 0;
 
 /// A step that is still to be taken. A label in it is where control falls to at the end.
 #[derive(Clone, Copy)]
@@ -50,16 +50,16 @@ struct Structurer<'a, 'f> {
 }
 
 fn block_label(block: Block) -> Label {
-    2 * block.as_u32()
-}
-
-fn loop_label(block: Block) -> Label {
     2 * block.as_u32() + 1
 }
 
-/// The number of labels that `func` may have: two for each block, and one for each edge.
+fn loop_label(block: Block) -> Label {
+    2 * block.as_u32() + 2
+}
+
+/// The number of labels that `func` may have: its own, two for each block, and one for each edge.
 pub(super) fn label_count(func: &Function) -> usize {
-    2 * func.block_count() + func.edge_count()
+    1 + 2 * func.block_count() + func.edge_count()
 }
 
 /// Appends the whole function to `out`.
@@ -109,7 +109,11 @@ impl Structurer<'_, '_> {
             // Branches can go past an empty block, unless the code of its successor stands within its own.
             let is_leaf = self.dominators.subtree(block).len() == 1;
             let onward = (is_empty && is_leaf).then(|| self.plain_branch(func.successor(block, 0))).flatten();
-            plan.entrance = onward.or(plan.is_labelled.then(|| block_label(block)));
+            let only_returns = func.first_inst(block) == Some(end)
+                && Opcode::of(func, end) == Some(Opcode::Return)
+                && func.uses(end).is_empty();
+            plan.entrance =
+                onward.or(only_returns.then_some(EXIT)).or(plan.is_labelled.then(|| block_label(block)));
             self.plans[block] = plan;
         }
     }
@@ -131,7 +135,8 @@ impl Structurer<'_, '_> {
 
     fn branch(&mut self, opcode: Opcode, label: Label) {
         self.is_used[label as usize] = true;
-        self.out.list.push(Token::Branch(opcode, label));
+        let returns = (opcode, label) == (Opcode::Br, EXIT);
+        self.out.list.push(if returns { Token::Plain(Opcode::Return) } else { Token::Branch(opcode, label) });
         self.falls = opcode == Opcode::BrIf;
     }
 
@@ -162,6 +167,7 @@ impl Structurer<'_, '_> {
                 self.steps.push(Step::Edge(edge, next));
             }
             Step::EndIf => {
+                self.out.list.pop_if(|last| matches!(last, Token::Plain(Opcode::Else)));
                 self.out.list.push(Token::End(Opcode::If, EXIT));
                 self.falls = true;
             }
@@ -232,7 +238,7 @@ impl Structurer<'_, '_> {
         let mut labels = Vec::new();
         for edge in func.successors(func.block_of(jump)) {
             let label = self.plain_branch(edge).unwrap_or_else(|| {
-                let own = (2 * func.block_count() + edge.index()) as Label;
+                let own = (1 + 2 * func.block_count() + edge.index()) as Label;
                 self.out.list.push(Token::Open(Opcode::Block, own));
                 self.steps.extend([Step::Edge(edge, next), Step::End(Opcode::Block, own)]);
                 next = own;

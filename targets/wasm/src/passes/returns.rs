@@ -3,7 +3,7 @@
 //! Needs and keeps: generic or legal MIR. A function with a frame is left alone, since each return
 //! would need an epilogue.
 
-use defuse_mir::{Block, Edge, Function, Op, Result, Value};
+use defuse_mir::{Block, Edge, Function, HashMap, Op, Result, Value};
 use defuse_target::{Context, Pass};
 use smallvec::SmallVec;
 
@@ -17,6 +17,8 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     let only_returns =
         |func: &Function, block| func.first_inst(block).is_some_and(|first| func.op(first) == Op::Return);
     let mut work: Vec<Block> = func.blocks().skip(1).filter(|&block| only_returns(func, block)).collect();
+    // Branches that return the same constants share a block that does.
+    let mut by_constants = HashMap::default();
     while let Some(block) = work.pop() {
         let ret = func.terminator(block);
         for edge in func.predecessors(block).collect::<SmallVec<[Edge; 8]>>() {
@@ -32,8 +34,15 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
                 }
             } else if func.params(block).is_empty() {
                 continue;
+            } else if let Some(&shared) = by_constants.get(&values) {
+                func.set_edge_args(edge, &[]);
+                func.redirect_edge(edge, shared);
+                continue;
             } else {
                 source = func.split_edge(edge);
+                if values.iter().all(|&value| func.as_constant(value).is_some()) {
+                    by_constants.insert(values.clone(), source);
+                }
             }
             func.clear_successors(source);
             func.rewrite_args(func.terminator(source), Op::Return, &values);

@@ -26,9 +26,7 @@ impl Isel<'_> {
     /// wrap: an access adds its offset in more than 32 bits.
     fn foldable_sum(&self, value: Value) -> Option<[Value; 2]> {
         let func = &*self.at.func;
-        let add = func
-            .def_inst(value)
-            .filter(|_| func.use_count(value) == 1 || self.at.is_only_an_address(value))?;
+        let add = func.def_inst(value)?;
         let flags = func.flags(add);
         let [a, b] = matches!(func.op(add), Op::Add | Op::Or).then(|| func.first_args(add))?;
         let starts_object =
@@ -38,7 +36,9 @@ impl Isel<'_> {
             Op::Or => flags.contains(Flags::DISJOINT),
             _ => flags.contains(Flags::NUW) || flags.contains(Flags::BASED | Flags::IN_BOUNDS) && goes_up,
         };
-        is_exact.then_some([a, b])
+        let pays =
+            func.use_count(value) == 1 || self.at.is_only_an_address(value) || func.as_symbol(a).is_some();
+        (is_exact && pays).then_some([a, b])
     }
 
     /// The constant `start` plus `offset` as the offset of an access, and whether it is from the frame.

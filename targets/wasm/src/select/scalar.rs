@@ -1,6 +1,6 @@
 //! Comparisons, selects and conversions.
 
-use defuse_mir::{FloatCond, Inst, IntCond, Op, Type, Value};
+use defuse_mir::{Flags, FloatCond, Inst, IntCond, Op, Type, Value};
 
 use super::{Isel, row};
 use crate::features::Features;
@@ -96,7 +96,7 @@ impl Isel<'_> {
             value = self
                 .apply(row(op, 0, if from == Type::I64 { from } else { Type::I32 }, class_of(to)), &[value]);
         }
-        if to == Type::I1 {
+        if to == Type::I1 && !self.at.func.flags(inst).contains(Flags::NUW) {
             let one = self.int(Type::I32, 1);
             value = self.apply(Opcode::I32And, &[value, one]);
         }
