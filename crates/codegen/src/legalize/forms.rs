@@ -134,8 +134,9 @@ impl Legalizer<'_> {
         if let Some(bits) = self.func.as_bits(container) {
             return self.func.int(ty, bits as i64);
         }
-        let value =
-            if ty == Type::I1 { self.raw(Op::Trunc, ty, &[container]) } else { self.func.new_value(ty) };
+        let upper = upper.into();
+        let trunc = Head::new(Op::Trunc).with_flags(if upper.zero { Flags::NUW } else { Flags::empty() });
+        let value = if ty == Type::I1 { self.raw(trunc, ty, &[container]) } else { self.func.new_value(ty) };
         self.forms.set(value, &[container; 3], upper);
         value
     }
