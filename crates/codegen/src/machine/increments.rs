@@ -44,10 +44,9 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
         if is_from_this_iteration
             && last_use[base.index()] == 2 * cfg.position(block) as u32
             && func.use_count(base) > 1
+            && let Some(counter) = improve(func, hooks, inst, base, step)
         {
-            if let Some(counter) = improve(func, hooks, inst, base, step) {
-                context.count(counter);
-            }
+            context.count(counter);
         }
     }
     Ok(())
