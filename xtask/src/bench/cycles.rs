@@ -1,7 +1,9 @@
 //! `bench --cycles`: llvm-mca's estimate for the most executed single-block loops.
 //!
-//! Each build has its own twenty loops. Their cycles per iteration, weighted by their iterations, are
-//! compared in total; a loop that llvm-mca rejects is an error, so none is skipped.
+//! The builds are compared on the same twenty loops: the hottest of llc's that are one block in each.
+//! Their cycles per iteration, weighted by their iterations, are compared in total. A loop that llvm-mca
+//! rejects is an error. A hot loop that is one block in only some builds is listed apart, since its
+//! cycles have nothing to be set against.
 
 use std::collections::HashSet;
 
@@ -20,6 +22,7 @@ struct Loop {
     function: String,
     /// The address of the closing branch.
     latch: u64,
+    iterations: u64,
     instructions: Vec<String>,
 }
 
@@ -38,33 +41,64 @@ pub(super) fn report(subject: &Subject, backend: &Backend) -> Result<()> {
             subject.measure(&backend.with(&["--disable-pass", "schedule"]))?.0,
         ));
     }
-    let mut totals = Vec::new();
-    for (label, sample) in &builds {
-        println!(
-            "{:<44}{:>12}{:>14}{:>8}",
-            format!("{subject}, {label}"),
-            "iterations",
-            "instructions",
-            "cycles"
-        );
-        let (mut cycles, mut executed) = (0.0, 0.0);
-        for hot in hottest_loops(sample, model)? {
-            let (iterations, length) = (sample.profile.at(hot.latch), hot.instructions.len());
-            let each = cycles_per_iteration(&hot, target, model)?;
-            println!("  {:<34}{:>8x}{iterations:>12}{length:>14}{each:>8.1}", hot.function, hot.latch);
-            cycles += iterations as f64 * each;
-            executed += iterations as f64 * length as f64;
+    let mut found: Vec<Vec<Loop>> =
+        builds.iter().map(|build| hottest_loops(&build.1, model)).collect::<Result<_>>()?;
+    let shared = take_shared(&mut found);
+    println!(
+        "{:<36}{:>12}  cycles: {}",
+        subject.to_string(),
+        "iterations",
+        builds.iter().map(|build| build.0).collect::<Vec<_>>().join(", ")
+    );
+    let mut totals = vec![0.0; builds.len()];
+    for twins in &shared {
+        print!("  {:<34}{:>12}", twins[0].function, twins[0].iterations);
+        for (hot, total) in twins.iter().zip(&mut totals) {
+            let each = cycles_per_iteration(hot, target, model)?;
+            print!("{each:>8.1}");
+            *total += hot.iterations as f64 * each;
         }
-        totals.push((label, cycles, executed));
+        println!();
     }
-    for (label, cycles, executed) in &totals {
-        let ratio = cycles / totals[0].1;
+    let coolest = shared.last().map_or(0, |twins| twins[0].executed());
+    for ((label, _), rest) in builds.iter().zip(&found).take(2) {
+        for hot in rest.iter().filter(|hot| hot.executed() > coolest) {
+            let each = cycles_per_iteration(hot, target, model)?;
+            println!("  {:<34}{:>12}{each:>8.1}  only in {label}", hot.function, hot.iterations);
+        }
+    }
+    for ((label, _), cycles) in builds.iter().zip(&totals) {
         println!(
-            "{subject}, {label}: {cycles:.0} cycles for {executed:.0} instructions, {ratio:.3} of llc's cycles"
+            "{subject}, {label}: {cycles:.0} cycles in {} loops, {:.4} of llc's",
+            shared.len(),
+            cycles / totals[0]
         );
     }
     println!();
     Ok(())
+}
+
+impl Loop {
+    fn executed(&self) -> u64 {
+        self.iterations * self.instructions.len() as u64
+    }
+}
+
+/// Takes out of each build's loops, hottest first, those that all builds have. Two are the same loop of
+/// the source if they are in one function and run equally often.
+fn take_shared(builds: &mut [Vec<Loop>]) -> Vec<Vec<Loop>> {
+    let (mut shared, mut next) = (Vec::new(), 0);
+    while let Some(model) = builds[0].get(next).filter(|_| shared.len() < LOOPS) {
+        let is_twin =
+            |other: &Loop| (&other.function, other.iterations) == (&model.function, model.iterations);
+        match builds.iter().map(|loops| loops.iter().position(is_twin)).collect::<Option<Vec<_>>>() {
+            Some(places) => {
+                shared.push(builds.iter_mut().zip(places).map(|(loops, place)| loops.remove(place)).collect())
+            }
+            None => next += 1,
+        }
+    }
+    shared
 }
 
 /// The loops are those of the compiled code, not of the C library.
@@ -73,11 +107,9 @@ fn hottest_loops(sample: &Sample, model: &CycleModel) -> Result<Vec<Loop>> {
     let listing =
         Cmd::new("llvm-objdump-22").args(["-d", "--no-show-raw-insn"]).arg(&sample.executable).run()?;
     let mut loops = find_loops(&listing, model);
-    loops.retain(|found| compiled.contains(&found.function) && sample.profile.at(found.latch) > 0);
-    loops.sort_by_key(|found| {
-        std::cmp::Reverse(sample.profile.at(found.latch) * found.instructions.len() as u64)
-    });
-    loops.truncate(LOOPS);
+    loops.iter_mut().for_each(|found| found.iterations = sample.profile.at(found.latch));
+    loops.retain(|found| compiled.contains(&found.function) && found.iterations > 0);
+    loops.sort_by_key(|found| std::cmp::Reverse(found.executed()));
     Ok(loops)
 }
 
@@ -108,7 +140,7 @@ fn find_loops(listing: &str, model: &CycleModel) -> Vec<Loop> {
         {
             let body = straight.drain(head..).map(|(_, text)| text);
             let instructions = body.chain([format!("{before}head")]).collect();
-            loops.push(Loop { function: function.into(), latch: address, instructions });
+            loops.push(Loop { function: function.into(), latch: address, iterations: 0, instructions });
         }
         straight.clear();
     }
