@@ -270,6 +270,8 @@ fn may_sink_below(
     let is_global = |inst| matches!(Opcode::of(func, inst), Some(Opcode::GlobalGet | Opcode::GlobalSet));
     match [is_global(moved), is_global(other)] {
         [true, true] => return false,
+        // Space that is given back may hold an object of another type next.
+        _ if func.frame.is_dynamic => {}
         [true, false] => return !theirs.contains(Effects::CALL),
         [false, true] => return !own.contains(Effects::CALL),
         [false, false] => {}

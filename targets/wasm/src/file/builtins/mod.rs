@@ -3,7 +3,9 @@
 //! The legaliser calls a helper for 128-bit integers but expands wider ones in place, so most of
 //! these just do their operation in 192 bits. None of them calls another function.
 
-use defuse_mir::{Attributes, DataLayout, Result, text};
+mod float;
+
+use defuse_mir::{Attributes, DataLayout, Module, Program, Result, SymbolData, SymbolKind, text};
 use defuse_target::{Context, OptLevel, Options, Target, Workspace};
 
 use crate::encode::{self, Compiled};
@@ -11,20 +13,25 @@ use crate::{Engine, Wasm, regs};
 
 /// The compiled helper `name`, if there is one.
 pub(super) fn compile(name: &str, engine: &Engine, options: &Options) -> Result<Option<Compiled>> {
-    let Some(source) = source(name) else { return Ok(None) };
-    let source = format!("defuse mir 1\nfunction @helper{source}\n}}\n");
-    let mut program =
-        text::parse_program(source.as_bytes(), DataLayout::new(32, false), &mut |_: &Attributes| {
-            Ok(&regs::MACHINE)
-        })?;
+    let layout = DataLayout::new(32, false);
+    let mut program = Program::new(Module::new(layout));
+    let symbol = program.module.declare(SymbolData::new(name, SymbolKind::Function))?;
+    if let Some(func) = float::build(name, symbol) {
+        program.functions.push(func);
+    } else if let Some(source) = source(name) {
+        let source = format!("defuse mir 1\nfunction @helper{source}\n}}\n");
+        program = text::parse_program(source.as_bytes(), layout, &mut |_: &Attributes| Ok(&regs::MACHINE))?;
+    } else {
+        return Ok(None);
+    }
     let (func, mut workspace) = (&mut program.functions[0], Workspace::default());
     let mut context = Context::new(&program.module, options, engine, &mut workspace);
-    for pass in Wasm.pipeline(OptLevel::None) {
+    // The first combiner would find the narrower operation again, which is a call of this helper.
+    for pass in
+        Wasm.pipeline(OptLevel::Default).into_iter().filter(|pass| pass.name != defuse_codegen::COMBINE.name)
+    {
         (pass.run)(func, &mut context)?;
         func.flush_replacements();
-    }
-    for pass in [crate::passes::STACKIFY, crate::passes::COLOUR_LOCALS] {
-        (pass.run)(func, &mut context)?;
     }
     encode::run(func, engine, &mut context).map(Some)
 }
@@ -43,9 +50,6 @@ fn source(name: &str) -> Option<String> {
         "fmax" => extremum("f64", "ogt"),
         "memcpy" | "memmove" => MOVE.to_owned(),
         "memset" => FILL.to_owned(),
-        "__extendhfsf2" => EXTEND_HALF.to_owned(),
-        "__truncsfhf2" => narrow_to_half("f32", "v1: f64 = fext v0"),
-        "__truncdfhf2" => narrow_to_half("f64", "v1: f64 = copy v0"),
         _ => return conversion(name),
     })
 }
@@ -132,54 +136,3 @@ const FILL: &str = "(i32, i32, i32) -> i32 {
       jump block1(v6)
     block3:
       return v0";
-
-/// Moves the fields into place and multiplies by 2^112, which corrects the bias and normalises.
-const EXTEND_HALF: &str = "(i32) -> f32 {
-    block0(v0: i32):
-      v1: i32 = and v0, 32767
-      v2: i32 = shl v1, 13
-      v3: f32 = bitcast v2
-      v4: i32 = copy 2004877312
-      v5: f32 = bitcast v4
-      v6: f32 = fmul v3, v5
-      v7: i32 = bitcast v6
-      v8: i32 = or v2, 2139095040
-      v9: i1 = icmp uge v1, 31744
-      v10: i32 = select v9, v8, v7
-      v11: i32 = and v0, 32768
-      v12: i32 = shl v11, 16
-      v13: i32 = or v10, v12
-      v14: f32 = bitcast v13
-      return v14";
-
-/// Adds a power of two whose last place is that of the result, so that the addition rounds. The low
-/// bits of the sum are then the result's significand, which carries into its exponent by itself.
-fn narrow_to_half(from: &str, widen: &str) -> String {
-    format!(
-        "({from}) -> i32 {{
-        block0(v0: {from}):
-          {widen}
-          v2: f64 = fabs v1
-          v3: i64 = bitcast v2
-          v4: i64 = lshr v3, 52
-          v5: i64 = umax v4, 1009
-          v6: i64 = add v5, 42
-          v7: i64 = shl v6, 52
-          v8: f64 = bitcast v7
-          v9: f64 = fadd v2, v8
-          v10: i64 = bitcast v9
-          v11: i64 = sub v5, 1009
-          v12: i64 = shl v11, 10
-          v13: i64 = add v12, v10
-          v14: i32 = trunc v13
-          v15: i1 = icmp ugt v4, 1038
-          v16: i32 = select v15, 31744, v14
-          v17: i1 = fcmp uno v1, v1
-          v18: i32 = select v17, 32256, v16
-          v19: i64 = bitcast v1
-          v20: i1 = icmp slt v19, 0
-          v21: i32 = select v20, 32768, 0
-          v22: i32 = or v18, v21
-          return v22"
-    )
-}
