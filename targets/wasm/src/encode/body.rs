@@ -147,24 +147,25 @@ impl Body {
         }
     }
 
-    /// Appends the operand of `f32.const` or `f64.const`.
+    /// Appends the operand of `f32.const` or `f64.const`, which is no NaN with a payload.
     pub(super) fn float(&mut self, class: RegClass, bits: u64) {
-        let (size, fraction_bits) = if class == regs::F32 { (4, 23) } else { (8, 52) };
+        let size = if class == regs::F32 { 4 } else { 8 };
         if !self.is_text {
             return self.bytes.extend_from_slice(&bits.to_le_bytes()[..size]);
         }
         let value =
             if class == regs::F32 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) };
-        let sign = if bits >> (size * 8 - 1) == 1 { "-" } else { "" };
-        let fraction = bits & ((1 << fraction_bits) - 1);
-        match value.abs() {
-            size if size.is_nan() && fraction == 1 << (fraction_bits - 1) => {
-                self.word(format_args!("{sign}nan"))
-            }
-            size if size.is_nan() => self.word(format_args!("{sign}nan:{fraction:#x}")),
-            f64::INFINITY => self.word(format_args!("{sign}infinity")),
-            size if size == 0.0 || (1e-4..1e15).contains(&size) => self.word(format_args!("{sign}{size:?}")),
-            size => self.word(format_args!("{sign}{size:.17e}")),
+        let (sign, value) = (if bits >> (size * 8 - 1) == 1 { "-" } else { "" }, value.abs());
+        // The assembler takes a decimal number only if it is exact.
+        if value.is_nan() {
+            self.word(format_args!("{sign}nan"));
+        } else if value.is_infinite() {
+            self.word(format_args!("{sign}infinity"));
+        } else if value < 1e9 && (value * 64.0).fract() == 0.0 {
+            self.word(format_args!("{sign}{value:?}"));
+        } else {
+            let (field, fraction) = ((value.to_bits() >> 52) as i32, value.to_bits() << 12 >> 12);
+            self.word(format_args!("{sign}0x{}.{fraction:013x}p{}", field.min(1), field.max(1) - 1023));
         }
     }
 

@@ -22,7 +22,7 @@ fn sample(opcode: Opcode, is_text: bool) -> Option<Vec<u8>> {
         (LocalGet | LocalSet | LocalTee, _) | (_, Form::Global | Form::Call | Form::CallIndirect) => {
             return None;
         }
-        (F32Const, _) => Operand::constant(func.int(Type::F32, 0xff80_0001)),
+        (F32Const, _) => Operand::constant(func.int(Type::F32, 0x8000_0003)),
         (F64Const, _) => Operand::constant(func.int(Type::F64, 0x0123_4567_89ab_cdef)),
         (_, Form::Bytes) => {
             let lanes = (3..19).map(|byte| func.int(Type::I8, byte)).collect();

@@ -82,6 +82,11 @@ impl<'f> Selector<'f> for Isel<'f> {
             Constant::Bits(bits) if ty.is_int() => {
                 return Ok(self.int(ty, if ty == Type::I1 { bits as i64 } else { ty.sign_extend(bits) }));
             }
+            // Assembly has no way to write the payload of a NaN.
+            Constant::Bits(bits) if is_nan(ty, bits) && bits & (ty.mask() >> 1) != default_nan(ty) => {
+                let bits = self.int(ty.as_int(), bits as i64);
+                return Ok(self.apply(row(Op::Bitcast, 0, ty.as_int(), class_of(ty)), &[bits]));
+            }
             Constant::Vector(ref lanes) => return Ok(self.build_vector(ty, &lanes.clone())),
             _ => {
                 let opcode = if ty == Type::F32 { Opcode::F32Const } else { Opcode::F64Const };
@@ -135,6 +140,14 @@ impl<'f> Selector<'f> for Isel<'f> {
     fn asm_register(&mut self, _: &str) -> Option<defuse_mir::Reg> {
         None
     }
+}
+
+fn is_nan(ty: Type, bits: u64) -> bool {
+    if ty == Type::F32 { f32::from_bits(bits as u32).is_nan() } else { f64::from_bits(bits).is_nan() }
+}
+
+fn default_nan(ty: Type) -> u64 {
+    if ty == Type::F32 { 0x7fc0_0000 } else { 0x7ff8 << 48 }
 }
 
 fn unsupported(op: Op) -> Error {

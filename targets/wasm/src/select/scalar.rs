@@ -2,7 +2,7 @@
 
 use defuse_mir::{Flags, FloatCond, Inst, IntCond, Op, Type, Value};
 
-use super::{Isel, row};
+use super::{Isel, is_nan, row};
 use crate::features::Features;
 use crate::insts::Opcode;
 use crate::regs::{self, class_of};
@@ -41,13 +41,7 @@ impl Isel<'_> {
         let is_direct =
             |cond: FloatCond| matches!(cond, False | Oeq | Une | Olt | Ogt | Ole | Oge | One | Uno);
         let tested = if is_direct(cond) { cond } else { cond.inverted() };
-        let is_number = |bits| {
-            !if ty == Type::F32 {
-                f32::from_bits(bits as u32).is_nan()
-            } else {
-                f64::from_bits(bits).is_nan()
-            }
-        };
+        let is_number = |bits| !is_nan(ty, bits);
         let truth = if ty.is_vector() { ty.as_int() } else { Type::I32 };
         let holds = match tested {
             False => {
