@@ -37,3 +37,6 @@ define void @without() {
   call void @with(<4 x i32> zeroinitializer)
   ret void
 }
+; ---
+!wasm.custom_sections = !{!0}
+!0 = !{!"notes", !"text"}

@@ -35,3 +35,9 @@ define <4 x i32> @intrinsic(<8 x i16> %a, <8 x i16> %b) {
   %r = call <4 x i32> @llvm.wasm.dot(<8 x i16> %a, <8 x i16> %b)
   ret <4 x i32> %r
 }
+
+define <8 x i16> @widening_load(ptr %p) {
+  %half = load <8 x i8>, ptr %p
+  %r = zext <8 x i8> %half to <8 x i16>
+  ret <8 x i16> %r
+}

@@ -133,6 +133,11 @@ impl<'a> Outline<'a> {
                     Name::Text(text) if *text == *b"llvm.module.flags" => {
                         self.module_flags = Some(content.position())
                     }
+                    // Their content would be missing from the output.
+                    Name::Text(text) if text.ends_with(b".custom_sections") => {
+                        let refusal = unsupported(format_args!("the metadata `!{}`", text.escape_ascii()));
+                        return Err(refusal.or_at(Origin::at(content.position())));
+                    }
                     Name::Text(_) => {}
                 }
                 return Ok(());

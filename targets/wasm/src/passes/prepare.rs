@@ -29,8 +29,11 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
             Op::JumpIndirect => switch_on_label(func, inst),
             Op::Call => prepare_call(func, context.module, inst),
             // There is no rounding mode to ask, and no exception to raise.
-            Op::Math if matches!(MathFn::from_code(func.code(inst)), MathFn::Rint | MathFn::NearbyInt) && func.ty(func.result(inst)).lane_bits() <= 64 => {
-                    func.set_head(inst, Op::RoundEven);
+            Op::Math
+                if matches!(MathFn::from_code(func.code(inst)), MathFn::Rint | MathFn::NearbyInt)
+                    && func.ty(func.result(inst)).lane_bits() <= 64 =>
+            {
+                func.set_head(inst, Op::RoundEven);
             }
             _ => {}
         }

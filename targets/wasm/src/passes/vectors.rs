@@ -110,13 +110,28 @@ impl Finder<'_> {
             .then(|| (func.arg(shuffle, 0), which.1))
     }
 
+    /// If `half` is loaded only for `user`, a load of it into both halves of a vector.
+    fn loaded_twice(&mut self, half: Value, user: Inst) -> Option<Value> {
+        let func = &mut *self.func;
+        let (ty, load) =
+            (func.ty(half), func.defined_by(half, Op::Load).filter(|_| func.use_count(half) == 1)?);
+        let mem = *func.mem_info(load).filter(|mem| mem.is_simple() && mem.ty.bits() == 64)?;
+        let (address, whole) = (func.arg(load, 0), ty.vector(2 * ty.lanes()));
+        VECTORS.contains(&whole).then(|| {
+            let bits = func.before(load).load(address, mem.part(Type::I64, 0));
+            let both = func.before(user).compute(Op::BuildVector, Type::I64.vector(2), &[bits, bits]);
+            func.before(user).compute(Op::Bitcast, whole, &[both])
+        })
+    }
+
     /// A value that is the result of `inst`.
     fn replacement(&mut self, inst: Inst) -> Option<Value> {
         let (op, ty, first) =
             (self.func.op(inst), self.func.ty(self.func.result(inst)), self.func.arg(inst, 0));
         match op {
             Op::SExt | Op::ZExt if VECTORS.contains(&ty) => {
-                let (whole, which) = self.whole_of(first)?;
+                let (whole, which) =
+                    self.whole_of(first).or_else(|| Some((self.loaded_twice(first, inst)?, "low")))?;
                 self.named(inst, &format!("{which}.{}", op.name()), ty, &[whole])
             }
             Op::Bitcast if ty.is_int() => {
