@@ -97,6 +97,7 @@ impl Job {
     fn backend_command(&self, ir: &Path, flags: &[&str], out: &str) -> Cmd {
         let command =
             self.backend.command.clone().arg(format!("-O{}", self.level)).args(self.target.llc_flags());
+        let command = command.args((self.target.optimizes && self.backend.is_defuse).then_some("--optimize"));
         command.args(flags).arg(ir).args(["-o", out]).cpu_seconds(300)
     }
 
@@ -122,21 +123,31 @@ impl Job {
     ) -> Result<(Vec<String>, Usage)> {
         let mut total = Usage::default();
         for ir in modules {
-            let command = self.backend_command(ir, &["-filetype=obj"], &object_name(ir));
-            self.script.push(command.to_string());
-            let command = command.measured().dir(self.dir.path());
-            let mut fastest = Usage { seconds: f64::INFINITY, peak_megabytes: 0.0 };
-            for _ in 0..runs {
-                let output = command.output()?;
-                check_backend(&output)?;
-                let usage = Usage::parse(&output.stdout)?;
-                if usage.seconds < fastest.seconds {
-                    fastest = usage;
-                }
+            let mut input = ir.clone();
+            if self.target.optimizes && !self.backend.is_defuse {
+                input = self.path("optimised.bc");
+                let opt = Cmd::new("opt-22").arg(format!("-O{}", self.level)).arg(ir).arg("-o").arg(&input);
+                total = total.then(self.fastest(opt, runs)?);
             }
-            total = total.then(fastest);
+            let command = self.backend_command(&input, &["-filetype=obj"], &object_name(ir));
+            total = total.then(self.fastest(command, runs)?);
         }
         Ok((modules.iter().map(|ir| object_name(ir)).collect(), total))
+    }
+
+    fn fastest(&mut self, command: Cmd, runs: u32) -> Result<Usage> {
+        self.script.push(command.to_string());
+        let command = command.measured().dir(self.dir.path());
+        let mut fastest = Usage { seconds: f64::INFINITY, peak_megabytes: 0.0 };
+        for _ in 0..runs {
+            let output = command.output()?;
+            check_backend(&output)?;
+            let usage = Usage::parse(&output.stdout)?;
+            if usage.seconds < fastest.seconds {
+                fastest = usage;
+            }
+        }
+        Ok(fastest)
     }
 
     pub(crate) fn link(&mut self, objects: &[String]) -> Result<()> {

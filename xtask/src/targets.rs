@@ -6,6 +6,7 @@ use crate::process::Cmd;
 use crate::wasi::Wasi;
 
 /// How to compile for one machine, and run what was compiled.
+#[derive(Clone, Copy)]
 pub(crate) struct Target {
     pub(crate) name: &'static str,
     /// The folder under `targets/`, and under `tests/samples/`.
@@ -19,9 +20,12 @@ pub(crate) struct Target {
     /// Another processor for an earlier row's back end. It runs the suites that tell processors apart,
     /// and anything else only when named.
     pub(crate) is_variant: bool,
+    /// Whether clang runs no passes, and the command under test does the work of `opt` too.
+    pub(crate) optimizes: bool,
 }
 
 /// What it takes to find loops in a disassembly and have llvm-mca time them.
+#[derive(Clone, Copy)]
 pub(crate) struct CycleModel {
     pub(crate) cpu: &'static str,
     /// What starts a comment.
@@ -68,6 +72,7 @@ pub(crate) static TARGETS: &[Target] = &[
         platform: &ARM_LINUX,
         cycle_model: Some(CORTEX_A57),
         is_variant: false,
+        optimizes: false,
     },
     Target {
         name: "thumb",
@@ -78,6 +83,7 @@ pub(crate) static TARGETS: &[Target] = &[
         platform: &ARM_LINUX,
         cycle_model: Some(CORTEX_A57),
         is_variant: false,
+        optimizes: false,
     },
     Target {
         name: "neon",
@@ -88,6 +94,7 @@ pub(crate) static TARGETS: &[Target] = &[
         platform: &ARM_LINUX,
         cycle_model: None,
         is_variant: true,
+        optimizes: false,
     },
     Target {
         name: "softfp",
@@ -98,6 +105,7 @@ pub(crate) static TARGETS: &[Target] = &[
         platform: &ARM_SOFT_LINUX,
         cycle_model: None,
         is_variant: true,
+        optimizes: false,
     },
     // Code for these runs on QEMU's A-profile processor, with the C library for that.
     Target {
@@ -109,6 +117,7 @@ pub(crate) static TARGETS: &[Target] = &[
         platform: &ARM_SOFT_LINUX,
         cycle_model: None,
         is_variant: true,
+        optimizes: false,
     },
     Target {
         name: "cortex-m4",
@@ -119,6 +128,7 @@ pub(crate) static TARGETS: &[Target] = &[
         platform: &ARM_LINUX,
         cycle_model: None,
         is_variant: true,
+        optimizes: false,
     },
     Target {
         name: "wasm32",
@@ -198,6 +208,9 @@ pub(crate) struct TargetChoice {
     /// Only these targets
     #[arg(long = "target", value_name = "TARGET", value_delimiter = ',', value_parser = Target::parse)]
     chosen: Vec<&'static Target>,
+    /// Compile IR that clang has not optimised, with --optimize; the reference is opt and then llc
+    #[arg(long)]
+    optimize: bool,
 }
 
 impl TargetChoice {
@@ -211,7 +224,9 @@ impl TargetChoice {
 
     /// The chosen targets, or else all.
     pub(crate) fn with_variants(&self) -> Vec<&'static Target> {
-        if self.chosen.is_empty() { TARGETS.iter().collect() } else { self.chosen.clone() }
+        let targets: Vec<_> = if self.chosen.is_empty() { TARGETS.iter().collect() } else { self.chosen.clone() };
+        let optimizing = |target: &Target| &*Box::leak(Box::new(Target { optimizes: true, ..*target }));
+        if self.optimize { targets.into_iter().map(optimizing).collect() } else { targets }
     }
 }
 

@@ -27,9 +27,18 @@ type Values = SmallVec<[Value; 8]>;
 type Edges = SmallVec<[Edge; 8]>;
 
 fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
-    if !cx.optimizes(func) {
-        return Ok(());
+    if cx.optimizes(func) {
+        shape(func, cx, true);
     }
+    Ok(())
+}
+
+/// Bypasses the blocks that only pass control on, and merges chains of blocks.
+pub fn tidy_branches(func: &mut Function, cx: &mut Context<'_>) {
+    shape(func, cx, false);
+}
+
+fn shape(func: &mut Function, cx: &mut Context<'_>, for_selection: bool) {
     remove_unreachable(func, cx);
     let cfg = cx.analyses.cfg(func);
     // Successors come first, so an edge that is led past a block arrives where it stays.
@@ -55,6 +64,9 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
             func.merge_successor(block);
             cx.count("prepare-branches.merged");
         }
+        if !for_selection {
+ continue;
+ }
         cx.count_many("prepare-branches.returns", bring_return(func, block).is_some().into());
         let mut pending: SmallVec<[Block; 4]> = SmallVec::from_elem(block, splits.into());
         while let Some(block) = pending.pop() {
@@ -66,7 +78,6 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
             }
         }
     }
-    Ok(())
 }
 
 /// Where an edge passes the constant that its branch has just found a value equal to, passes that

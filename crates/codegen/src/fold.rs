@@ -3,7 +3,7 @@
 use defuse_mir::{IntCond, Op, Type};
 
 /// The result of `op` on `a` and `b`, unless it is undefined or `op` is of another kind.
-pub(crate) fn binary(op: Op, ty: Type, a: u64, b: u64) -> Option<u64> {
+pub fn binary(op: Op, ty: Type, a: u64, b: u64) -> Option<u64> {
     let bits = ty.bits();
     let (signed_a, signed_b) = (ty.sign_extend(a), ty.sign_extend(b));
     let amount = || (b < u64::from(bits)).then_some(b as u32);
@@ -37,7 +37,7 @@ pub(crate) fn binary(op: Op, ty: Type, a: u64, b: u64) -> Option<u64> {
 }
 
 /// The result, of type `to`, of `op` with `code` on `a`, of type `from`.
-pub(crate) fn unary(op: Op, code: u16, from: Type, to: Type, a: u64) -> Option<u64> {
+pub fn unary(op: Op, code: u16, from: Type, to: Type, a: u64) -> Option<u64> {
     let unused = 64 - from.bits();
     let result = match op {
         Op::Trunc | Op::ZExt | Op::Bitcast => a,
@@ -55,12 +55,12 @@ pub(crate) fn unary(op: Op, code: u16, from: Type, to: Type, a: u64) -> Option<u
 }
 
 /// Whether `cond` holds of `a` and `b`.
-pub(crate) fn compare(cond: IntCond, ty: Type, a: u64, b: u64) -> bool {
+pub fn compare(cond: IntCond, ty: Type, a: u64, b: u64) -> bool {
     cond.holds(if cond.is_signed() { ty.sign_extend(a).cmp(&ty.sign_extend(b)) } else { a.cmp(&b) })
 }
 
 /// What `op` gives when its right operand is a certain constant, whatever the left one is.
-pub(crate) enum Identity {
+pub enum Identity {
     /// The left operand.
     Left,
     /// This constant.
@@ -69,7 +69,7 @@ pub(crate) enum Identity {
 
 /// What `op` gives for the right operand `b`, if that takes no instruction.
 #[inline]
-pub(crate) fn identity(op: Op, ty: Type, b: u64) -> Option<Identity> {
+pub fn identity(op: Op, ty: Type, b: u64) -> Option<Identity> {
     use Op::*;
     Some(match (op, b) {
         (Add | Sub | Or | Xor | Shl | LShr | AShr | Rotr | UMax, 0) | (Mul | UDiv | SDiv, 1) => {

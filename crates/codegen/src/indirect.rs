@@ -12,7 +12,7 @@ pub const ISOLATE_INDIRECT: Pass =
     Pass::required("isolate-indirect", "gives each target of an indirect jump a private entry", run);
 
 /// Removes the blocks that the entry does not reach.
-pub(crate) fn remove_unreachable(func: &mut Function, cx: &mut Context<'_>) {
+pub fn remove_unreachable(func: &mut Function, cx: &mut Context<'_>) {
     let cfg = cx.analyses.cfg(func);
     let mut next = Some(func.entry());
     while let Some(block) = next {

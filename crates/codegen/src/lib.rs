@@ -1,27 +1,27 @@
 //! The passes that all back ends of the defuse code generator share.
 
+pub mod fold;
 pub mod frame;
+pub mod preheader;
 pub mod schedule;
 pub mod select;
 
 mod branches;
 mod combine;
 mod copies;
-mod fold;
 mod indirect;
 mod layout;
 mod legalize;
 mod machine;
-mod preheader;
 mod probability;
 mod reducible;
 mod strength;
 mod switch;
 
-pub use branches::PREPARE_BRANCHES;
+pub use branches::{PREPARE_BRANCHES, tidy_branches};
 pub use combine::{COMBINE, COMBINE_LEGAL};
 pub use copies::COPY_PROPAGATION;
-pub use indirect::ISOLATE_INDIRECT;
+pub use indirect::{ISOLATE_INDIRECT, remove_unreachable};
 pub use layout::{BLOCK_LAYOUT, IF_CONVERT, TAIL_DUPLICATE, TAIL_MERGE};
 pub use legalize::LEGALIZE;
 pub use machine::{FOLD_INCREMENTS, MACHINE_CSE, MACHINE_LICM, MACHINE_SINK, PEEPHOLE};

@@ -10,14 +10,14 @@ fn entries<'a>(func: &'a Function, loops: &'a Loops, current: Loop) -> impl Iter
 }
 
 /// The preheader of `current`, if it has one.
-pub(crate) fn preheader(func: &Function, loops: &Loops, current: Loop) -> Option<Block> {
+pub fn preheader(func: &Function, loops: &Loops, current: Loop) -> Option<Block> {
     let mut entries = entries(func, loops, current);
     let source = func.edge_source(entries.next()?);
     (entries.next().is_none() && func.op(func.terminator(source)) == Op::Jump).then_some(source)
 }
 
 /// Gives a preheader to each loop that no indirect jump enters. `func` is in SSA form.
-pub(crate) fn make_preheaders(func: &mut Function, context: &mut Context<'_>) {
+pub fn make_preheaders(func: &mut Function, context: &mut Context<'_>) {
     let loops = context.analyses.loops(func);
     // All entries are found first, since `loops` does not know the new blocks.
     let lacking = loops.iter().filter(|&current| preheader(func, &loops, current).is_none());

@@ -7,9 +7,11 @@ use defuse_mir::{Attributes, DataLayout, Program, text, verify_module};
 use defuse_target::{Pass, Target};
 
 use crate::error::catch_panic;
-use crate::job::{Backend, Clock, Job};
+use crate::job::{Backend, Clock, Job, Products};
+use crate::observer::Bisection;
+use crate::optimize::Optimizer;
 use crate::plan::{self, ENCODE, Plan, READ, VERIFY, WRITE};
-use crate::source::Source;
+use crate::source::{Provenance, Source};
 use crate::{Error, Report, Settings, triple};
 
 /// Compiles modules for any of a list of targets.
@@ -33,19 +35,21 @@ impl<'t> Compiler<'t> {
     /// # Errors
     /// The first in input order. Its origin, if it has one, is a byte offset into `input`.
     pub fn compile(&mut self, input: &[u8]) -> Result<Vec<u8>, Error> {
-        self.run(|compiler| {
+        self.run(|compiler| compiler.read(input))
+    }
+
+    pub(crate) fn read<'a>(&self, input: &'a [u8]) -> Result<(Source<'a>, Backend<'t>), Error> {
             if text::is_mir(input) {
-                let backend = compiler.backend(text::triple_of(input).as_deref())?;
+                let backend = self.backend(text::triple_of(input).as_deref())?;
                 let mut machine = |attributes: &Attributes| Ok(backend.subtarget(attributes)?.machine());
                 let program = text::parse_program(input, data_layout(&backend)?, &mut machine)?;
                 return Ok((checked_source(program, &backend)?, backend));
             }
             let outline = Outline::scan(input)?;
-            let backend = compiler.backend(outline.triple())?;
+            let backend = self.backend(outline.triple())?;
             let layout = backend.target.data_layout(&backend.options.triple);
             let reader = outline.read(&TargetInfo::new(layout, backend.target.intrinsic_prefix()))?;
             Ok((Source::Llvm(reader), backend))
-        })
     }
 
     /// Compiles `program`, after checking it.
@@ -71,7 +75,8 @@ impl<'t> Compiler<'t> {
             .map(|text| triple::select(self.targets, Some(text)))
             .transpose()?;
         let targets = chosen.as_ref().map_or(self.targets, |chosen| std::slice::from_ref(&chosen.0));
-        Ok(plan::all_passes(targets, self.settings.level))
+        let passes = plan::all_passes(targets, self.settings.level);
+Ok(if self.settings.optimize { plan::with_optimizer(passes) } else { passes })
     }
 
     fn backend(&self, own_triple: Option<&str>) -> Result<Backend<'t>, Error> {
@@ -108,7 +113,7 @@ impl<'t> Compiler<'t> {
 
     fn generate(
         &self,
-        mut source: Source<'_>,
+        source: Source<'_>,
         backend: &Backend<'_>,
         clock: &mut Clock,
         report: &mut Report,
@@ -119,8 +124,7 @@ impl<'t> Compiler<'t> {
         for step in [READ].into_iter().chain(plan.names()).chain([ENCODE, WRITE, VERIFY]) {
             report.add_time(step, Duration::ZERO);
         }
-        let functions = source.functions();
-        let products = Job { source: &source, backend, plan: &plan, settings }.run(&functions, report)?;
+        let (source, products) = self.transform(source, backend, &plan, report)?;
         clock.time(WRITE, || {
             let module = source.into_module();
             if !settings.writes_mir() {
@@ -131,6 +135,30 @@ impl<'t> Compiler<'t> {
             program.functions = products.functions;
             Ok(text::print_program(&program).into_bytes())
         })
+    }
+
+    /// Takes the functions of `source` through `plan`. The source that comes back has the module.
+    pub(crate) fn transform<'a>(
+        &self,
+        mut source: Source<'a>,
+        backend: &Backend<'_>,
+        plan: &Plan,
+        report: &mut Report,
+    ) -> Result<(Source<'a>, Products), Error> {
+        let (settings, bisection) = (&self.settings, &Bisection::default());
+        let run = |source: &mut Source<'a>, plan: &Plan, report: &mut Report| {
+            let functions = source.functions();
+            Job { source, backend, plan, settings, bisection }.run(&functions, report)
+        };
+        if !plan.stage.is_empty() {
+            let functions = run(&mut source, &Plan::reading(), report)?.functions;
+            let mut program = Program::new(source.into_module());
+            program.functions = functions;
+            let program = Optimizer { backend, passes: &plan.stage, settings, bisection }.run(program, report)?;
+            source = Source::from_program(program, Provenance::Optimizer);
+        }
+        let products = run(&mut source, plan, report)?;
+        Ok((source, products))
     }
 }
 
@@ -148,5 +176,5 @@ fn checked_source<'a>(program: Program, backend: &Backend<'_>) -> defuse_mir::Re
             "the module's layout `{own}` does not fit the target's, `{machine}`"
         )));
     }
-    verify_module(&program).map(|()| Source::from_program(program))
+    verify_module(&program).map(|()| Source::from_program(program, Provenance::FrontEnd))
 }

@@ -1,17 +1,17 @@
 //! Taking every function of one module through its pipeline, on one thread or several.
 
 use std::cmp::Reverse;
-use std::fmt::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use defuse_llvm::Scratch;
-use defuse_mir::{Attributes, Function, HashMap, Phase, Signature, Symbol, text, verify};
+use defuse_mir::{Attributes, Function, HashMap, Phase, Signature, Symbol, verify};
 use defuse_target::{Code, Context, Options, Subtarget, Target, Workspace};
 
 use crate::error::catch_panic;
-use crate::plan::{ALL, ENCODE, Plan, READ, VERIFY};
+use crate::observer::{Bisection, Observer};
+use crate::plan::{ENCODE, Plan, READ, VERIFY};
 use crate::source::Source;
 use crate::{Error, Report, Settings};
 
@@ -70,16 +70,16 @@ pub(crate) struct Job<'j, 'a> {
     pub(crate) backend: &'j Backend<'j>,
     pub(crate) plan: &'j Plan,
     pub(crate) settings: &'j Settings,
+    pub(crate) bisection: &'j Bisection,
 }
 
 impl Job<'_, '_> {
     /// Compiles `functions`, which are those of the source with their sizes.
     pub(crate) fn run(&self, functions: &[(Symbol, usize)], report: &mut Report) -> Result<Products, Error> {
         let size: usize = functions.iter().map(|function| function.1).sum();
-        let useful = functions.len().min(size / INSTRUCTIONS_PER_THREAD);
-        let threads = self.settings.threads.map_or(1, usize::from).min(useful);
+        let pool = thread_pool(self.settings, functions.len(), size)?;
         let mut order: Vec<usize> = (0..functions.len()).collect();
-        if threads > 1 {
+        if pool.is_some() {
             order.sort_by_key(|&index| Reverse(functions[index].1));
         }
         let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
@@ -98,16 +98,7 @@ impl Job<'_, '_> {
             }
             (outcomes, worker.clock.report, worker.workspace.counters().collect::<Vec<_>>())
         };
-        let shares = if threads > 1 {
-            rayon::ThreadPoolBuilder::new()
-                .num_threads(threads)
-                .stack_size(STACK_BYTES)
-                .build()
-                .map_err(|error| Error::Settings(format!("cannot start {threads} threads: {error}")))?
-                .broadcast(|_| work())
-        } else {
-            vec![work()]
-        };
+        let shares = pool.map_or_else(|| vec![work()], |pool| pool.broadcast(|_| work()));
 
         let mut outcomes = Vec::with_capacity(functions.len());
         for (share, timed, counters) in shares {
@@ -130,6 +121,14 @@ impl Job<'_, '_> {
         }
         Ok(products)
     }
+}
+
+/// The threads for `functions` functions of `size` instructions in all, unless one will do.
+pub(crate) fn thread_pool(settings: &Settings, functions: usize, size: usize) -> Result<Option<rayon::ThreadPool>, Error> {
+    let threads = settings.threads.map_or(1, usize::from).min(functions).min(size / INSTRUCTIONS_PER_THREAD);
+    let start = || rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+    let pool = (threads > 1 && settings.bisect_limit.is_none()).then(start).transpose();
+    pool.map_err(|error| Error::Settings(format!("cannot start {threads} threads: {error}")))
 }
 
 /// Knows which step a thread is in, and times the steps if asked to.
@@ -200,7 +199,7 @@ impl<'j, 'a> Worker<'j, 'a> {
         func: &mut Function,
         dumps: &mut String,
     ) -> Result<Option<Code>, Error> {
-        let Job { source, backend, plan, settings } = *self.job;
+        let Job { source, backend, plan, settings, bisection } = *self.job;
         let (module, clock) = (source.module(), &mut self.clock);
         clock.time(READ, || source.load(index, func, &mut self.scratch))?;
         if source.is_unchecked() {
@@ -214,36 +213,16 @@ impl<'j, 'a> Worker<'j, 'a> {
                 return Err(defuse_mir::Error::new(message).into());
             }
         }
-        let name = || module.symbol(func.symbol).display_name().to_string();
-        let name = (settings.verify || log::log_enabled!(log::Level::Debug)).then(name);
-        let is_shown = |step: &str| settings.print_after.iter().any(|wanted| wanted == step || wanted == ALL);
-        let after = |step: &'static str, func: &Function, clock: &mut Clock, dumps: &mut String| {
-            log::debug!("finished {step} of @{}", name.as_deref().unwrap_or_default());
-            if is_shown(step) {
-                let _ = writeln!(dumps, "; after {step}\n{}", text::dump_function(module, func));
-            }
-            let checked = if settings.verify { clock.time(VERIFY, || verify(module, func)) } else { Ok(()) };
-            checked.map_err(|error| Error::Internal {
-                step,
-                function: name.clone(),
-                cause: error.to_string(),
-            })
-        };
-        after(READ, func, clock, dumps)?;
+        let mut observer = Observer::new(settings, bisection, module, func, clock, dumps);
+        if !source.is_optimized() {
+            observer.after(READ, func)?;
+        }
         let subtarget = backend.subtarget(&func.attributes)?;
         let mut context = Context::new(module, &backend.options, &*subtarget, &mut self.workspace);
         for pass in plan.passes_for(func) {
-            if let Some(describe) = pass.describe {
-                if is_shown(pass.name) || !settings.run_passes.is_empty() {
-                    let (body, findings) = (text::dump_function(module, func), describe(func, &mut context));
-                    let _ = writeln!(dumps, "; after {}\n{body}{findings}", pass.name);
-                }
-                continue;
-            }
-            clock.time(pass.name, || (pass.run)(func, &mut context).map(|()| func.flush_replacements()))?;
-            after(pass.name, func, clock, dumps)?;
+            observer.run(pass, func, &mut context, pass.run)?;
         }
-        if settings.writes_mir() {
+        if plan.writes_mir {
             return Ok(None);
         }
         Ok(Some(clock.time(ENCODE, || subtarget.encode(func, &mut context))?))

@@ -13,6 +13,8 @@ pub mod cli;
 mod compiler;
 mod error;
 mod job;
+mod observer;
+mod optimize;
 mod plan;
 mod report;
 mod settings;
@@ -21,6 +23,7 @@ mod triple;
 
 pub use compiler::Compiler;
 pub use defuse_mir as mir;
+pub use defuse_opt as opt;
 pub use defuse_target as target;
 pub use error::Error;
 pub use report::Report;

@@ -1,6 +1,7 @@
 //! Which passes run: a target's pipelines, as the settings change them.
 
 use defuse_mir::Function;
+use defuse_opt::PIPELINE;
 use defuse_target::{OptLevel, Pass, Target};
 
 use crate::{Error, Settings};
@@ -13,7 +14,12 @@ pub(crate) const VERIFY: &str = "verify";
 /// Stands for every step in [`Settings::print_after`].
 pub(crate) const ALL: &str = "all";
 
+#[derive(Default)]
 pub(crate) struct Plan {
+    /// What the whole module goes through first.
+    pub(crate) stage: Vec<Pass>,
+    /// Whether the result is MIR rather than code.
+    pub(crate) writes_mir: bool,
     usual: Vec<Pass>,
     /// For functions that ask not to be optimised.
     unoptimized: Vec<Pass>,
@@ -32,9 +38,21 @@ pub(crate) fn all_passes(targets: &[&dyn Target], first: OptLevel) -> Vec<Pass> 
     passes
 }
 
+/// `passes`, and before them those that only the optimiser has.
+pub(crate) fn with_optimizer(passes: Vec<Pass>) -> Vec<Pass> {
+    let mut own: Vec<Pass> = Vec::new();
+    for pass in PIPELINE {
+        if own.iter().chain(&passes).all(|known| known.name != pass.name) {
+            own.push(*pass);
+        }
+    }
+    [own, passes].concat()
+}
+
 impl Plan {
     pub(crate) fn new(target: &dyn Target, settings: &Settings) -> Result<Plan, Error> {
-        let known = all_passes(&[target], settings.level);
+        let of_target = all_passes(&[target], settings.level);
+let known = with_optimizer(of_target.clone());
         let find = |name: &String| {
             known.iter().find(|pass| pass.name == name).copied().ok_or_else(|| {
                 let names: Vec<_> = known.iter().map(|pass| pass.name).collect();
@@ -48,14 +66,20 @@ impl Plan {
         for name in settings.print_after.iter().filter(|name| ![READ, ALL].contains(&name.as_str())) {
             find(name)?;
         }
-        let mut plan = if settings.run_passes.is_empty() {
-            Plan { usual: target.pipeline(settings.level), unoptimized: target.pipeline(OptLevel::None) }
+        let mut plan = Plan { writes_mir: settings.writes_mir(), ..Plan::default() };
+        if settings.run_passes.is_empty() {
+            (plan.usual, plan.unoptimized) = (target.pipeline(settings.level), target.pipeline(OptLevel::None));
+            plan.stage.extend(PIPELINE.iter().filter(|_| settings.optimize));
         } else {
-            let chosen: Vec<Pass> = settings.run_passes.iter().map(find).collect::<Result<_, _>>()?;
-            Plan { usual: chosen.clone(), unoptimized: chosen }
-        };
+            let mut chosen: Vec<Pass> = settings.run_passes.iter().map(find).collect::<Result<_, _>>()?;
+            let is_in = |passes: &[Pass], pass: &Pass| passes.iter().any(|known| known.name == pass.name);
+            let leading = chosen.iter().take_while(|pass| is_in(PIPELINE, pass)).count();
+            let staged = chosen[..leading].iter().rposition(|pass| !is_in(&of_target, pass));
+            plan.stage = chosen.drain(..staged.map_or(0, |last| last + 1)).collect();
+            (plan.usual, plan.unoptimized) = (chosen.clone(), chosen);
+        }
         match &settings.stop_after {
-            Some(name) if name == READ => plan = Plan { usual: Vec::new(), unoptimized: Vec::new() },
+            Some(name) if name == READ => plan = Plan::reading(),
             Some(name) => plan.stop_after(find(name)?.name)?,
             None => {}
         }
@@ -65,13 +89,23 @@ impl Plan {
                     "the pass `{name}` is required, and cannot be disabled"
                 )));
             }
+            plan.stage.retain(|pass| pass.name != name);
             plan.usual.retain(|pass| pass.name != name);
             plan.unoptimized.retain(|pass| pass.name != name);
         }
         Ok(plan)
     }
 
+    /// Functions are read, and no more.
+    pub(crate) fn reading() -> Plan {
+        Plan { writes_mir: true, ..Plan::default() }
+    }
+
     fn stop_after(&mut self, name: &str) -> Result<(), Error> {
+        if let Some(last) = self.stage.iter().position(|pass| pass.name == name) {
+            *self = Plan { stage: self.stage[..=last].to_vec(), ..Plan::reading() };
+            return Ok(());
+        }
         let last = self.usual.iter().position(|pass| pass.name == name);
         let last =
             last.ok_or_else(|| Error::Settings(format!("the pass `{name}` does not run at this level")))?;
@@ -92,6 +126,6 @@ impl Plan {
 
     /// The names of the passes, in order.
     pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.usual.iter().chain(&self.unoptimized).map(|pass| pass.name)
+        self.stage.iter().chain(&self.usual).chain(&self.unoptimized).map(|pass| pass.name)
     }
 }

@@ -16,6 +16,12 @@ pub struct Report {
 }
 
 impl Report {
+    pub(crate) fn add(&mut self, other: Report) {
+        self.dumps += &other.dumps;
+        other.times.into_iter().for_each(|(step, time)| self.add_time(step, time));
+        other.counters.into_iter().for_each(|(name, count)| *self.counters.entry(name).or_default() += count);
+    }
+
     pub(crate) fn add_time(&mut self, step: &'static str, time: Duration) {
         match self.times.iter_mut().find(|row| row.0 == step) {
             Some(row) => row.1 += time,

@@ -17,6 +17,8 @@ pub struct Settings {
     pub features: String,
     /// How hard to work on the code.
     pub level: OptLevel,
+    /// Whether to run the mid-level optimiser first, for input that nothing has optimised.
+    pub optimize: bool,
     /// The kind of output, unless that is MIR text.
     pub file_type: FileType,
     /// Whether the code must work at any address.
@@ -37,6 +39,9 @@ pub struct Settings {
     pub stop_after: Option<String>,
     /// The passes after which to add each function to [`Report::dumps`](crate::Report::dumps), or `read` or `all`.
     pub print_after: Vec<String>,
+    /// How many runs of an optional pass on a function to make, before all others are skipped. Each is
+    /// listed in [`Report::dumps`](crate::Report::dumps), and only the calling thread is used.
+    pub bisect_limit: Option<usize>,
     /// Whether to fill [`Report::counters`](crate::Report::counters).
     pub count: bool,
     /// Whether to fill [`Report::times`](crate::Report::times).

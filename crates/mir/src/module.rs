@@ -153,6 +153,8 @@ pub struct SymbolData {
     pub is_constant: bool,
     /// Whether the linker must keep it even if nothing refers to it.
     pub is_retained: bool,
+    /// Whether the compiler must keep it even if nothing refers to it.
+    pub is_used: bool,
     /// The model, if it is thread-local.
     pub thread_local: Option<TlsModel>,
     /// A variable's size in bytes; 0 if unknown.
@@ -192,6 +194,7 @@ impl SymbolData {
             unnamed_addr: false,
             is_constant: false,
             is_retained: false,
+            is_used: false,
             thread_local: None,
             size: 0,
             align_log2: 0,

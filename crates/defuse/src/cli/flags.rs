@@ -25,6 +25,9 @@ pub(super) struct Flags {
     /// How hard to work on the code, from 0 to 3
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(..=3))]
     level: u8,
+    /// Run the mid-level optimiser first, for input that nothing has optimised
+    #[arg(long)]
+    optimize: bool,
     /// The target triple [default: the input's]
     #[arg(long, value_name = "TRIPLE")]
     mtriple: Option<String>,
@@ -68,6 +71,9 @@ pub(super) struct Flags {
     /// Print each function to standard error after this pass, after `read`, or after `all`
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = PASSES)]
     print_after: Vec<String>,
+    /// List each run of an optional pass on a function, and skip those after the first N
+    #[arg(long, value_name = "N", help_heading = PASSES)]
+    opt_bisect_limit: Option<usize>,
     /// Print what the passes did to standard error
     #[arg(long, help_heading = PASSES)]
     stats: bool,
@@ -146,6 +152,8 @@ impl Flags {
                 FloatAbiName::Hard => FloatAbi::Hard,
             },
             threads: self.threads.or_else(|| std::thread::available_parallelism().ok()),
+            optimize: self.optimize,
+ bisect_limit: self.opt_bisect_limit,
             verify: self.verify,
             disabled_passes: self.disable_pass.clone(),
             run_passes: self.run_pass.clone(),

@@ -170,6 +170,9 @@ impl FunctionAttributes {
             b"optsize" => self.code.optimize_size = true,
             b"minsize" => (self.code.optimize_size, self.code.minimize_size) = (true, true),
             b"optnone" => self.code.optimize_none = true,
+            b"noinline" => self.code.no_inline = true,
+            b"alwaysinline" => self.code.always_inline = true,
+            b"inlinehint" => self.code.inline_hint = true,
             b"uwtable" => self.code.unwind_table = true,
             b"naked"
             | b"ssp"
@@ -234,6 +237,9 @@ impl FunctionAttributes {
         own.optimize_size |= other.optimize_size;
         own.minimize_size |= other.minimize_size;
         own.optimize_none |= other.optimize_none;
+        own.no_inline |= other.no_inline;
+        own.always_inline |= other.always_inline;
+        own.inline_hint |= other.inline_hint;
         own.frame_pointer |= other.frame_pointer;
         own.frame_pointer_if_calls |= other.frame_pointer_if_calls;
         own.no_tail_calls |= other.no_tail_calls;

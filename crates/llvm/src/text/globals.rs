@@ -220,7 +220,7 @@ impl<'a> Reader<'a> {
             (data.definition, data.linkage, data.comdat) = (Definition::Elsewhere, Linkage::External, None);
         }
         let declared = self.module.symbol_mut(symbol);
-        data.is_retained = declared.is_retained;
+        (data.is_retained, data.is_used) = (declared.is_retained, declared.is_used);
         *declared = data;
         Ok(())
     }
@@ -228,7 +228,7 @@ impl<'a> Reader<'a> {
     /// Reads `llvm.used`, `llvm.global_ctors` or one of their like.
     fn read_compiler_list(&mut self, list: &Pending<'a>) -> Result<()> {
         let name = &*list.data.name;
-        if !matches!(name, b"llvm.used" | b"llvm.global_ctors" | b"llvm.global_dtors") {
+        if !matches!(name, b"llvm.used" | b"llvm.compiler.used" | b"llvm.global_ctors" | b"llvm.global_dtors") {
             return Ok(());
         }
         let mut parts = Vec::new();
@@ -236,9 +236,10 @@ impl<'a> Reader<'a> {
             parts.extend(ty.single().map(|single| (ty, Linear::of(single, &constant).unwrap_or_default())));
             Ok(())
         })?;
-        if name == b"llvm.used" {
+        if name.ends_with(b".used") {
             for symbol in parts.iter().filter_map(|part| part.1.plus) {
-                self.module.symbol_mut(symbol).is_retained = true;
+                let data = self.module.symbol_mut(symbol);
+*if name == b"llvm.used" { &mut data.is_retained } else { &mut data.is_used } = true;
             }
             return Ok(());
         }

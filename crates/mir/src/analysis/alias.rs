@@ -88,7 +88,7 @@ impl Location {
             (MemObject::Unknown, _) | (_, MemObject::Unknown) => {
                 let is_hidden =
                     kinds.iter().any(|kind| matches!(kind, Some(SlotKind::Spill | SlotKind::Outgoing)));
-                !is_hidden && (func.frame.shares_slots || tags_overlap(module, a.tag, b.tag))
+                !is_hidden && (func.frame.shares_slots || module.tags_overlap(a.tag, b.tag))
             }
             (first, second) if first == second => {
                 a.offset.zip(b.offset).is_none_or(|(from, to)| overlap(from.into(), to.into()))
@@ -101,14 +101,16 @@ impl Location {
     }
 }
 
+impl Module {
 /// Whether one tag is the other or an ancestor of it.
-fn tags_overlap(module: &Module, a: TypeTag, b: TypeTag) -> bool {
+pub fn tags_overlap(&self, a: TypeTag, b: TypeTag) -> bool {
     let (above, mut below) = (a.0.min(b.0), a.0.max(b.0));
     for _ in 0..MAX_STEPS {
         if below <= above {
             return below == above;
         }
-        below = module.type_parents[below as usize - 1].0;
+        below = self.type_parents[below as usize - 1].0;
     }
     true
+}
 }

@@ -63,6 +63,12 @@ pub struct Attributes {
     pub no_tail_calls: bool,
     /// Make no jump tables.
     pub no_jump_tables: bool,
+    /// Never copy the function into a caller.
+    pub no_inline: bool,
+    /// Copy the function into every caller that can take it, whatever its size.
+    pub always_inline: bool,
+    /// The source asks for the function to be copied into its callers.
+    pub inline_hint: bool,
     /// The function never returns.
     pub no_return: bool,
     /// No exception leaves the function.

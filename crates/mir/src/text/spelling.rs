@@ -83,6 +83,7 @@ pub(super) const SYMBOL_SWITCHES: &[Switch<SymbolData>] = switches! {
     "constant" is_constant,
     "retained" is_retained,
     "no_prototype" lacks_prototype,
+    "used" is_used,
 };
 
 pub(super) const ATTRIBUTE_SWITCHES: &[Switch<Attributes>] = switches! {
@@ -93,6 +94,9 @@ pub(super) const ATTRIBUTE_SWITCHES: &[Switch<Attributes>] = switches! {
     "frame_pointer" frame_pointer,
     "no_tail_calls" no_tail_calls,
     "no_jump_tables" no_jump_tables,
+    "noinline" no_inline,
+    "always_inline" always_inline,
+    "inline_hint" inline_hint,
     "noreturn" no_return,
     "nounwind" no_unwind,
     "unwind_table" unwind_table,
