@@ -224,7 +224,8 @@ impl TargetChoice {
 
     /// The chosen targets, or else all.
     pub(crate) fn with_variants(&self) -> Vec<&'static Target> {
-        let targets: Vec<_> = if self.chosen.is_empty() { TARGETS.iter().collect() } else { self.chosen.clone() };
+        let targets: Vec<_> =
+            if self.chosen.is_empty() { TARGETS.iter().collect() } else { self.chosen.clone() };
         let optimizing = |target: &Target| &*Box::leak(Box::new(Target { optimizes: true, ..*target }));
         if self.optimize { targets.into_iter().map(optimizing).collect() } else { targets }
     }

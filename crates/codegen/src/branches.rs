@@ -65,8 +65,8 @@ fn shape(func: &mut Function, cx: &mut Context<'_>, for_selection: bool) {
             cx.count("prepare-branches.merged");
         }
         if !for_selection {
- continue;
- }
+            continue;
+        }
         cx.count_many("prepare-branches.returns", bring_return(func, block).is_some().into());
         let mut pending: SmallVec<[Block; 4]> = SmallVec::from_elem(block, splits.into());
         while let Some(block) = pending.pop() {

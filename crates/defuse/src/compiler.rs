@@ -39,17 +39,17 @@ impl<'t> Compiler<'t> {
     }
 
     pub(crate) fn read<'a>(&self, input: &'a [u8]) -> Result<(Source<'a>, Backend<'t>), Error> {
-            if text::is_mir(input) {
-                let backend = self.backend(text::triple_of(input).as_deref())?;
-                let mut machine = |attributes: &Attributes| Ok(backend.subtarget(attributes)?.machine());
-                let program = text::parse_program(input, data_layout(&backend)?, &mut machine)?;
-                return Ok((checked_source(program, &backend)?, backend));
-            }
-            let outline = Outline::scan(input)?;
-            let backend = self.backend(outline.triple())?;
-            let layout = backend.target.data_layout(&backend.options.triple);
-            let reader = outline.read(&TargetInfo::new(layout, backend.target.intrinsic_prefix()))?;
-            Ok((Source::Llvm(reader), backend))
+        if text::is_mir(input) {
+            let backend = self.backend(text::triple_of(input).as_deref())?;
+            let mut machine = |attributes: &Attributes| Ok(backend.subtarget(attributes)?.machine());
+            let program = text::parse_program(input, data_layout(&backend)?, &mut machine)?;
+            return Ok((checked_source(program, &backend)?, backend));
+        }
+        let outline = Outline::scan(input)?;
+        let backend = self.backend(outline.triple())?;
+        let layout = backend.target.data_layout(&backend.options.triple);
+        let reader = outline.read(&TargetInfo::new(layout, backend.target.intrinsic_prefix()))?;
+        Ok((Source::Llvm(reader), backend))
     }
 
     /// Compiles `program`, after checking it.
@@ -76,7 +76,7 @@ impl<'t> Compiler<'t> {
             .transpose()?;
         let targets = chosen.as_ref().map_or(self.targets, |chosen| std::slice::from_ref(&chosen.0));
         let passes = plan::all_passes(targets, self.settings.level);
-Ok(if self.settings.optimize { plan::with_optimizer(passes) } else { passes })
+        Ok(if self.settings.optimize { plan::with_optimizer(passes) } else { passes })
     }
 
     fn backend(&self, own_triple: Option<&str>) -> Result<Backend<'t>, Error> {
@@ -154,7 +154,11 @@ Ok(if self.settings.optimize { plan::with_optimizer(passes) } else { passes })
             let functions = run(&mut source, &Plan::reading(), report)?.functions;
             let mut program = Program::new(source.into_module());
             program.functions = functions;
-            let program = Optimizer { backend, passes: &plan.stage, settings, bisection }.run(program, report)?;
+            if let Some(kept) = plan.kept.as_ref().and_then(|name| program.module.lookup(name.as_bytes())) {
+                program.module.symbol_mut(kept).is_used = true;
+            }
+            let program =
+                Optimizer { backend, passes: &plan.stage, settings, bisection }.run(program, report)?;
             source = Source::from_program(program, Provenance::Optimizer);
         }
         let products = run(&mut source, plan, report)?;

@@ -124,7 +124,11 @@ impl Job<'_, '_> {
 }
 
 /// The threads for `functions` functions of `size` instructions in all, unless one will do.
-pub(crate) fn thread_pool(settings: &Settings, functions: usize, size: usize) -> Result<Option<rayon::ThreadPool>, Error> {
+pub(crate) fn thread_pool(
+    settings: &Settings,
+    functions: usize,
+    size: usize,
+) -> Result<Option<rayon::ThreadPool>, Error> {
     let threads = settings.threads.map_or(1, usize::from).min(functions).min(size / INSTRUCTIONS_PER_THREAD);
     let start = || rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
     let pool = (threads > 1 && settings.bisect_limit.is_none()).then(start).transpose();

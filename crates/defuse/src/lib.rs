@@ -12,6 +12,7 @@ pub mod cli;
 
 mod compiler;
 mod error;
+mod interpret;
 mod job;
 mod observer;
 mod optimize;
@@ -26,6 +27,7 @@ pub use defuse_mir as mir;
 pub use defuse_opt as opt;
 pub use defuse_target as target;
 pub use error::Error;
+pub use interpret::{Behavior, Invocation, Verdict};
 pub use report::Report;
 pub use settings::Settings;
 

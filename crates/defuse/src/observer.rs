@@ -34,7 +34,8 @@ impl<'o> Observer<'o> {
         clock: &'o mut Clock,
         dumps: &'o mut String,
     ) -> Observer<'o> {
-        let is_named = settings.verify || settings.bisect_limit.is_some() || log::log_enabled!(log::Level::Debug);
+        let is_named =
+            settings.verify || settings.bisect_limit.is_some() || log::log_enabled!(log::Level::Debug);
         let name = is_named.then(|| module.symbol(func.symbol).display_name().to_string());
         Observer { settings, bisection, module, name, clock, dumps }
     }
@@ -77,7 +78,12 @@ impl<'o> Observer<'o> {
         if self.is_shown(step) {
             let _ = writeln!(self.dumps, "; after {step}\n{}", text::dump_function(self.module, func));
         }
-        let checked = if self.settings.verify { self.clock.time(VERIFY, || verify(self.module, func)) } else { Ok(()) };
-        checked.map_err(|error| Error::Internal { step, function: self.name.clone(), cause: error.to_string() })
+        let checked =
+            if self.settings.verify { self.clock.time(VERIFY, || verify(self.module, func)) } else { Ok(()) };
+        checked.map_err(|error| Error::Internal {
+            step,
+            function: self.name.clone(),
+            cause: error.to_string(),
+        })
     }
 }

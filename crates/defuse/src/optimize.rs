@@ -31,9 +31,12 @@ impl Optimizer<'_> {
         let pool = thread_pool(self.settings, program.functions.len(), size)?;
         let mut stage = Stage::new(program);
         while let Some(mut wave) = stage.next_wave() {
-            let optimize = |workspace: &mut Workspace, func: &mut Function| self.function(&stage, func, workspace);
+            let optimize =
+                |workspace: &mut Workspace, func: &mut Function| self.function(&stage, func, workspace);
             let outcomes: Vec<_> = match &pool {
-                Some(pool) => pool.install(|| wave.par_iter_mut().map_init(Workspace::default, optimize).collect()),
+                Some(pool) => {
+                    pool.install(|| wave.par_iter_mut().map_init(Workspace::default, optimize).collect())
+                }
                 None => {
                     let mut workspace = Workspace::default();
                     wave.iter_mut().map(|func| optimize(&mut workspace, func)).collect()
@@ -52,7 +55,12 @@ impl Optimizer<'_> {
         Ok(program)
     }
 
-    fn function(&self, stage: &Stage, func: &mut Function, workspace: &mut Workspace) -> (Report, Result<(), Error>) {
+    fn function(
+        &self,
+        stage: &Stage,
+        func: &mut Function,
+        workspace: &mut Workspace,
+    ) -> (Report, Result<(), Error>) {
         let (module, symbol) = (stage.module(), func.symbol);
         let (mut clock, mut dumps) = (Clock::new(self.settings), String::new());
         if self.settings.count {
@@ -61,9 +69,11 @@ impl Optimizer<'_> {
         let result = catch_panic(|| {
             let subtarget = self.backend.subtarget(&func.attributes)?;
             let mut context = Context::new(module, &self.backend.options, &*subtarget, workspace);
-            let mut observer = Observer::new(self.settings, self.bisection, module, func, &mut clock, &mut dumps);
-            (self.passes.iter())
-                .try_for_each(|pass| observer.run(pass, func, &mut context, |func, context| stage.run(pass, func, context)))
+            let mut observer =
+                Observer::new(self.settings, self.bisection, module, func, &mut clock, &mut dumps);
+            (self.passes.iter()).try_for_each(|pass| {
+                observer.run(pass, func, &mut context, |func, context| stage.run(pass, func, context))
+            })
         });
         let result = match result {
             Ok(Err(Error::Input(error))) => Err(error.or_at(module.symbol(symbol).origin).into()),

@@ -20,6 +20,8 @@ pub(crate) struct Plan {
     pub(crate) stage: Vec<Pass>,
     /// Whether the result is MIR rather than code.
     pub(crate) writes_mir: bool,
+    /// A function that is called from outside, whatever its linkage.
+    pub(crate) kept: Option<String>,
     usual: Vec<Pass>,
     /// For functions that ask not to be optimised.
     unoptimized: Vec<Pass>,
@@ -52,7 +54,7 @@ pub(crate) fn with_optimizer(passes: Vec<Pass>) -> Vec<Pass> {
 impl Plan {
     pub(crate) fn new(target: &dyn Target, settings: &Settings) -> Result<Plan, Error> {
         let of_target = all_passes(&[target], settings.level);
-let known = with_optimizer(of_target.clone());
+        let known = with_optimizer(of_target.clone());
         let find = |name: &String| {
             known.iter().find(|pass| pass.name == name).copied().ok_or_else(|| {
                 let names: Vec<_> = known.iter().map(|pass| pass.name).collect();
@@ -68,7 +70,8 @@ let known = with_optimizer(of_target.clone());
         }
         let mut plan = Plan { writes_mir: settings.writes_mir(), ..Plan::default() };
         if settings.run_passes.is_empty() {
-            (plan.usual, plan.unoptimized) = (target.pipeline(settings.level), target.pipeline(OptLevel::None));
+            (plan.usual, plan.unoptimized) =
+                (target.pipeline(settings.level), target.pipeline(OptLevel::None));
             plan.stage.extend(PIPELINE.iter().filter(|_| settings.optimize));
         } else {
             let mut chosen: Vec<Pass> = settings.run_passes.iter().map(find).collect::<Result<_, _>>()?;
@@ -118,6 +121,20 @@ let known = with_optimizer(of_target.clone());
             .find_map(|done| self.unoptimized.iter().position(|pass| pass.name == done.name));
         self.unoptimized.truncate(shared.map_or(0, |last| last + 1));
         Ok(())
+    }
+
+    /// The first `count` of [`Plan::usual_names`], with MIR as the result.
+    pub(crate) fn first(&self, count: usize) -> Plan {
+        let stage = self.stage.iter().take(count).copied().collect();
+        let usual: Vec<Pass> =
+            self.usual.iter().take(count.saturating_sub(self.stage.len())).copied().collect();
+        let unoptimized = usual.iter().filter(|pass| pass.is_required).copied().collect();
+        Plan { stage, usual, unoptimized, writes_mir: true, kept: self.kept.clone() }
+    }
+
+    /// The names of the passes that most functions go through, in order.
+    pub(crate) fn usual_names(&self) -> impl Iterator<Item = &'static str> {
+        self.stage.iter().chain(&self.usual).map(|pass| pass.name)
     }
 
     pub(crate) fn passes_for(&self, func: &Function) -> &[Pass] {

@@ -21,7 +21,11 @@ pub(crate) enum Provenance {
 
 impl<'a> Source<'a> {
     pub(crate) fn from_program(program: Program, provenance: Provenance) -> Source<'a> {
-        Source::Mir(program.module, program.functions.into_iter().map(Some).map(Mutex::new).collect(), provenance)
+        Source::Mir(
+            program.module,
+            program.functions.into_iter().map(Some).map(Mutex::new).collect(),
+            provenance,
+        )
     }
 
     pub(crate) fn module(&self) -> &Module {
@@ -57,8 +61,10 @@ impl<'a> Source<'a> {
         matches!(self, Source::Mir(.., Provenance::FrontEnd))
     }
 
-/// Whether the functions have been read before, and optimised since.
-pub(crate) fn is_optimized(&self) -> bool { matches!(self, Source::Mir(.., Provenance::Optimizer)) }
+    /// Whether the functions have been read before, and optimised since.
+    pub(crate) fn is_optimized(&self) -> bool {
+        matches!(self, Source::Mir(.., Provenance::Optimizer))
+    }
 
     /// Makes `func` the function at `index` among [`Source::functions`].
     pub(crate) fn load(&self, index: usize, func: &mut Function, scratch: &mut Scratch<'a>) -> Result<()> {

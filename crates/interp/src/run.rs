@@ -8,6 +8,7 @@ use defuse_mir::{
 use num_bigint::BigUint;
 
 use crate::datum::{Datum, JUNK};
+use crate::libc::Process;
 use crate::memory::Memory;
 use crate::{host, pure, unsupported};
 
@@ -29,6 +30,7 @@ struct Frame<'p> {
 pub struct Interpreter<'p> {
     program: &'p Program,
     memory: Memory,
+    process: Process,
     bodies: HashMap<Symbol, &'p Function>,
     addresses: HashMap<Symbol, u64>,
     symbols: HashMap<u64, Symbol>,
@@ -45,6 +47,7 @@ impl<'p> Interpreter<'p> {
         let mut this = Interpreter {
             program,
             memory: Memory::new(program.module.layout),
+            process: Process::default(),
             bodies: program.functions.iter().map(|func| (func.symbol, func)).collect(),
             addresses: HashMap::default(),
             symbols: HashMap::default(),
@@ -81,7 +84,12 @@ impl<'p> Interpreter<'p> {
         object.map_or(&[], |object| &object.bytes)
     }
 
-    /// Runs `function` and gives its results.
+    /// What the program has printed.
+    pub fn output(&self) -> &[u8] {
+        &self.process.output
+    }
+
+    /// Runs `function` and gives its results, or the argument of `exit` if it calls that.
     ///
     /// # Errors
     /// If the program's behaviour is undefined, it reaches the limit of steps, or it does something
@@ -277,7 +285,13 @@ impl<'p> Interpreter<'p> {
                     return self.enter(body, args[1..].to_vec(), &signature.params).map(|()| None);
                 }
                 let name = self.program.module.symbol(callee).display_name().to_string();
-                host::call(&mut self.memory, &name, signature, &args[1..])?
+                match self.process.call(&mut self.memory, &name, &args[1..])? {
+                    Some(_) if let Some(status) = self.process.status.take() => {
+                        return Ok(Some(vec![status]));
+                    }
+                    Some(number) => types.iter().map(|&ty| Datum::new(ty, number.into())).collect(),
+                    None => host::call(&mut self.memory, &name, signature, &args[1..])?,
+                }
             }
             Op::Alloca => vec![address(self.allocate_local(args[0].number()?, head.code as u8)?)],
             Op::StackSave => vec![address(self.frame().objects.len() as u64)],

@@ -76,7 +76,9 @@ fn decompose(func: &Function, address: Value) -> ((Base, i64), Value, usize) {
 
 fn object_at(func: &Function, root: Value) -> Object {
     match func.as_constant(root) {
-        Some(&Constant::Slot(slot, _)) if func.frame.slots[slot].kind == SlotKind::Local => Object::Slot(slot),
+        Some(&Constant::Slot(slot, _)) if func.frame.slots[slot].kind == SlotKind::Local => {
+            Object::Slot(slot)
+        }
         Some(&Constant::Symbol(symbol, _)) => Object::Symbol(symbol),
         None if func.def(root) == ValueDef::Param(func.entry()) => {
             let mut params = func.params(func.entry()).iter().zip(&func.signature.params);
@@ -118,7 +120,12 @@ impl Place {
     }
 
     fn described_by(self, mem: &MemInfo) -> Place {
-        Place { tag: mem.tag, space: mem.space, is_invariant: mem.flags.contains(MemFlags::INVARIANT), ..self }
+        Place {
+            tag: mem.tag,
+            space: mem.space,
+            is_invariant: mem.flags.contains(MemFlags::INVARIANT),
+            ..self
+        }
     }
 
     /// The allocation that holds the place.

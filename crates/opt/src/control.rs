@@ -49,23 +49,30 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
 fn arm(func: &Function, edge: Edge, word: Type) -> Option<(Edge, SmallVec<[Inst; 4]>)> {
     use Op::*;
     let block = func.edge_target(edge);
-    let is_own = func.predecessor_count(block) == 1 && func.params(block).is_empty() && func.block_label(block).is_none();
+    let is_own = func.predecessor_count(block) == 1
+        && func.params(block).is_empty()
+        && func.block_label(block).is_none();
     let body: SmallVec<[Inst; 4]> = func.insts_rev(block).skip(1).take(MAX_COST).collect();
     let is_cheap = |&inst: &Inst| {
         matches!(func.op(inst), Add | Sub | And | Or | Xor | Shl | LShr | AShr | Trunc | ZExt | SExt | ICmp)
             && is_speculable(func, inst)
             && func.args(inst).all(|arg| func.ty(arg).bits() <= word.bits())
     };
-    let fits = is_own && func.op(func.terminator(block)) == Jump && body.len() < MAX_COST && body.iter().all(is_cheap);
+    let fits = is_own
+        && func.op(func.terminator(block)) == Jump
+        && body.len() < MAX_COST
+        && body.iter().all(is_cheap);
     fits.then(|| (func.successor(block, 0), body))
 }
 
 fn flatten(func: &mut Function, block: Block, word: Type) -> Option<()> {
     let branch = func.last_inst(block).filter(|&last| func.op(last) == Op::Branch)?;
     let edges = [0, 1].map(|index| func.successor(block, index));
-    let [(yes, yes_body), (no, no_body)] = edges.map(|edge| arm(func, edge, word).unwrap_or((edge, SmallVec::new())));
+    let [(yes, yes_body), (no, no_body)] =
+        edges.map(|edge| arm(func, edge, word).unwrap_or((edge, SmallVec::new())));
     let join = Some(func.edge_target(yes)).filter(|&join| join == func.edge_target(no))?;
-    let pairs = (0..func.params(join).len()).map(|index| (func.edge_arg(yes, index), func.edge_arg(no, index)));
+    let pairs =
+        (0..func.params(join).len()).map(|index| (func.edge_arg(yes, index), func.edge_arg(no, index)));
     let pairs: SmallVec<[_; 8]> = pairs.collect();
     let differing = || pairs.iter().filter(|pair| pair.0 != pair.1).map(|pair| func.ty(pair.0));
     // A condition that is merged from several is better decided by threading.
@@ -77,7 +84,10 @@ fn flatten(func: &mut Function, block: Block, word: Type) -> Option<()> {
         func.move_inst(inst, Position::Before(branch));
     }
     let condition = func.arg(branch, 0);
-    let args: Values = pairs.iter().map(|&(a, b)| if a == b { a } else { func.before(branch).select(condition, a, b) }).collect();
+    let args: Values = pairs
+        .iter()
+        .map(|&(a, b)| if a == b { a } else { func.before(branch).select(condition, a, b) })
+        .collect();
     func.keep_only_edge(edges[0]);
     func.set_edge_args(edges[0], &args);
     func.redirect_edge(edges[0], join);

@@ -3,8 +3,8 @@
 use defuse_codegen::remove_unreachable;
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{
-    Block, CallFlags, Constant, EdgeKind, Effects, Function, HashMap, IndexMap, MemInfo, MemObject, Op,
-    Slot, Value,
+    Block, CallFlags, Constant, EdgeKind, Effects, Function, HashMap, IndexMap, MemInfo, MemObject, Op, Slot,
+    Value,
 };
 use defuse_target::Context;
 use smallvec::SmallVec;
@@ -28,10 +28,13 @@ impl Importer<'_> {
         }
         let constant = from.as_constant(value).map(|constant| match constant {
             &Constant::Slot(slot, offset) => {
-                let new = self.slots[slot.index()].get_or_insert_with(|| to.frame.slots.push(from.frame.slots[slot]));
+                let new = self.slots[slot.index()]
+                    .get_or_insert_with(|| to.frame.slots.push(from.frame.slots[slot]));
                 Constant::Slot(*new, offset)
             }
-            Constant::Vector(lanes) => Constant::Vector(lanes.iter().map(|&lane| self.value(to, lane)).collect()),
+            Constant::Vector(lanes) => {
+                Constant::Vector(lanes.iter().map(|&lane| self.value(to, lane)).collect())
+            }
             other => other.clone(),
         });
         let new = match constant {
@@ -48,7 +51,12 @@ impl Importer<'_> {
 
 /// Copies the blocks of `from` into `to`, after the block `after` or else at the end, and returns
 /// them, the entry first. Calls lose the flags `dropped`.
-pub(crate) fn import(to: &mut Function, from: &Function, mut after: Option<Block>, dropped: CallFlags) -> Vec<Block> {
+pub(crate) fn import(
+    to: &mut Function,
+    from: &Function,
+    mut after: Option<Block>,
+    dropped: CallFlags,
+) -> Vec<Block> {
     let mut importer =
         Importer { from, values: vec![None; from.value_count()], slots: vec![None; from.frame.slots.len()] };
     let mut blocks = vec![from.entry(); from.block_count()];
@@ -177,7 +185,8 @@ impl Duplicates {
                 build.define(head, &results, &args);
             }
             for edge in func.successors(block) {
-                let args: Values = func.edge_args(edge).iter().map(|&arg| rename(func.resolve(arg))).collect();
+                let args: Values =
+                    func.edge_args(edge).iter().map(|&arg| rename(func.resolve(arg))).collect();
                 let (copy, target) = (func.add_successor_like(new, edge), func.edge_target(edge));
                 func.set_edge_args(copy, &args);
                 if let Some(&inner) = blocks.get(&target).filter(|_| target != region[0]) {
@@ -219,7 +228,8 @@ impl Duplicates {
         let mut ssa = None;
         for uses in uses.chunk_by(|a, b| a.0 == b.0) {
             let ssa = ssa.get_or_insert_with(|| Ssa::new(func, cx));
-            let (&original, copies) = self.definitions.get_index(uses[0].0 as usize).expect("it was numbered");
+            let (&original, copies) =
+                self.definitions.get_index(uses[0].0 as usize).expect("it was numbered");
             ssa.begin(func.ty(original));
             ssa.define(func.def_block(original).expect("originals stay"), original);
             copies.iter().for_each(|&(block, copy)| ssa.define(block, copy));

@@ -22,7 +22,8 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
 }
 
 fn must_stay(func: &Function, inst: Inst) -> bool {
-    let returns_twice = func.call_info(inst).is_some_and(|call| call.flags.contains(CallFlags::RETURNS_TWICE));
+    let returns_twice =
+        func.call_info(inst).is_some_and(|call| call.flags.contains(CallFlags::RETURNS_TWICE));
     returns_twice || (func.effects(inst) - Effects::CALL).is_observable()
 }
 
@@ -33,7 +34,8 @@ pub(crate) fn sweep(func: &mut Function, cx: &mut Context<'_>) {
     let mut pending: Vec<Value> = Vec::new();
     for block in func.blocks() {
         (0u32..).zip(func.params(block)).for_each(|(position, param)| positions[param.index()] = position);
-        pending.extend(func.insts(block).filter(|&inst| must_stay(func, inst)).flat_map(|inst| func.args(inst)));
+        pending
+            .extend(func.insts(block).filter(|&inst| must_stay(func, inst)).flat_map(|inst| func.args(inst)));
     }
     let mut is_live = vec![false; func.value_count()];
     while let Some(value) = pending.pop() {
@@ -47,7 +49,8 @@ pub(crate) fn sweep(func: &mut Function, cx: &mut Context<'_>) {
             _ => {}
         }
     }
-    let is_dead = |&inst: &Inst| !func.results(inst).any(|value| is_live[value.index()]) && !must_stay(func, inst);
+    let is_dead =
+        |&inst: &Inst| !func.results(inst).any(|value| is_live[value.index()]) && !must_stay(func, inst);
     let dead: Vec<Inst> = func.all_insts().filter(is_dead).collect();
     cx.count_many("dce.instructions", dead.len() as u64);
     dead.into_iter().for_each(|inst| func.remove(inst));

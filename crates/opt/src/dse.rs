@@ -73,15 +73,21 @@ fn is_already_there(func: &Function, memory: &mut MemorySsa<'_>, store: Inst) ->
     let (place, value) = (Place::of(func, store)?, func.arg(store, 1));
     let clobber = memory.clobber(func, store);
     // A store also gives memory its type, so the earlier access must have had the same.
-    let is_alike = |other| Place::of(func, other).is_some_and(|other| other.is_same(&place) && other.tag == place.tag);
-    if let Some(load) = func.def_inst(value).filter(|&load| plain(func, load, Op::Load).is_some() && is_alike(load)) {
+    let is_alike =
+        |other| Place::of(func, other).is_some_and(|other| other.is_same(&place) && other.tag == place.tag);
+    if let Some(load) =
+        func.def_inst(value).filter(|&load| plain(func, load, Op::Load).is_some() && is_alike(load))
+    {
         return Some(memory.dominates(clobber, memory.previous(memory.access(load)?)));
     }
     let AccessKind::Def(earlier) = memory.kind(clobber) else { return None };
     if func.op(earlier) != Op::MemSet {
-        return Some(plain(func, earlier, Op::Store).is_some() && is_alike(earlier) && func.arg(earlier, 1) == value);
+        return Some(
+            plain(func, earlier, Op::Store).is_some() && is_alike(earlier) && func.arg(earlier, 1) == value,
+        );
     }
-    let filled = Place::of(func, earlier).filter(|filled| is_plain_write(func, earlier) && filled.tag == TypeTag::ANY)?;
+    let filled = Place::of(func, earlier)
+        .filter(|filled| is_plain_write(func, earlier) && filled.tag == TypeTag::ANY)?;
     let is_inside = u64::try_from(filled.distance_to(&place)?).ok()? + place.size? <= filled.size?;
     Some(is_inside && func.as_bits(value)? == 0 && func.as_bits(func.arg(earlier, 1))? == 0)
 }
@@ -95,9 +101,11 @@ fn merge_next(func: &mut Function, big_endian: bool, store: Inst) -> Option<()> 
     let (mut wide, narrow) = (plain(func, store, Op::Store)?, plain(func, next, Op::Store)?);
     let offset = u32::try_from(Place::of(func, store)?.distance_to(&Place::of(func, next)?)?).ok()?;
     let above = wide.ty.bytes().checked_sub(offset)?.checked_sub(narrow.ty.bytes())?;
-    let part = func.as_bits(func.arg(next, 1)).filter(|_| (wide.ty.bits() | narrow.ty.bits()).is_multiple_of(8))?;
+    let part =
+        func.as_bits(func.arg(next, 1)).filter(|_| (wide.ty.bits() | narrow.ty.bits()).is_multiple_of(8))?;
     let shift = 8 * if big_endian { above } else { offset };
-    let merged = func.constant(wide.ty, Constant::Bits(bits & !(narrow.ty.as_int().mask() << shift) | part << shift));
+    let merged =
+        func.constant(wide.ty, Constant::Bits(bits & !(narrow.ty.as_int().mask() << shift) | part << shift));
     wide.tag = TypeTag::ANY;
     func.set_arg(store, 1, merged);
     func.set_mem_info(store, wide);
@@ -121,7 +129,8 @@ impl Bytes {
     /// The runs that `other` covers wholly, or at all, if its position is known.
     fn runs(&self, other: &Place, wholly: bool) -> Option<u64> {
         let start = i128::from(self.place.distance_to(other)?);
-        let [from, to] = [start, start + i128::from(other.size?)].map(|at| at.clamp(0, self.size.into()) as u64);
+        let [from, to] =
+            [start, start + i128::from(other.size?)].map(|at| at.clamp(0, self.size.into()) as u64);
         let first = if wholly { from.div_ceil(self.run) } else { from / self.run };
         let end = if wholly && to < self.size { to / self.run } else { to.div_ceil(self.run) };
         let below = |count: u64| !u64::MAX.unbounded_shl(count as u32);
@@ -140,7 +149,8 @@ impl Bytes {
         while let Some((mut next, mut live)) = pending.pop() {
             while let Some(inst) = next.filter(|_| live & !seen != 0) {
                 let (effects, block) = (func.effects(inst), func.block_of(inst));
-                let cost = if effects.contains(Effects::TERMINATOR) { 1 + func.successors(block).len() } else { 1 };
+                let cost =
+                    if effects.contains(Effects::TERMINATOR) { 1 + func.successors(block).len() } else { 1 };
                 let is_barrier = effects.contains(Effects::ORDERED) && !is_hidden;
                 let leaves = matches!(func.op(inst), Op::Return | Op::Unreachable) && !is_local;
                 if cost > budget || is_barrier || leaves || seen != 0 && func.op(write) == Op::Store {
@@ -158,13 +168,16 @@ impl Bytes {
                 if is_plain_write(func, inst) {
                     live &= !Place::of(func, inst).and_then(|killer| self.runs(&killer, true)).unwrap_or(0);
                 } else if effects.contains(Effects::MARKER)
-                    && func.as_slot(func.arg(inst, 0)).is_some_and(|(slot, _)| place.object == Object::Slot(slot))
+                    && func
+                        .as_slot(func.arg(inst, 0))
+                        .is_some_and(|(slot, _)| place.object == Object::Slot(slot))
                 {
                     live = 0;
                 }
                 for edge in func.successors(block).filter(|_| next.is_none()) {
                     let target = func.edge_target(edge);
-                    let done = followed.iter().filter(|old| old.0 == target).fold(0, |done, old| done | old.1);
+                    let done =
+                        followed.iter().filter(|old| old.0 == target).fold(0, |done, old| done | old.1);
                     // Where the address is defined anew, the same value names other bytes.
                     if home == Some(target) || !is_hidden && cfg.is_retreating(func, edge) {
                         seen |= live;

@@ -77,8 +77,17 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
     remove_unreachable(func, cx);
     let (dominators, memory) = (cx.analyses.dominators(func), MemorySsa::new(func, cx));
     let (expressions, contents, constants) = (Scoped::new(), Scoped::new(), Scoped::new());
-    let mut walk =
-        Walk { func, cx, memory, depth: 0, expressions, contents, constants, comparisons: Vec::new(), unseen_store: None };
+    let mut walk = Walk {
+        func,
+        cx,
+        memory,
+        depth: 0,
+        expressions,
+        contents,
+        constants,
+        comparisons: Vec::new(),
+        unseen_store: None,
+    };
     for &block in dominators.preorder() {
         walk.enter(block, dominators.depth(block));
         let mut next = walk.func.first_inst(block);
@@ -87,7 +96,7 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
             walk.visit(inst);
         }
     }
-    debug_assert_eq!(walk.memory.verify(walk.func), Ok(()));
+    debug_assert_eq!(walk.memory.verify(walk.func).map_err(|error| error.to_string()), Ok(()));
     Ok(())
 }
 
@@ -196,13 +205,19 @@ impl Walk<'_, '_> {
     }
 
     fn store(&mut self, inst: Inst, ty: Type) {
-        let (Some(place), Some(state)) = (Place::of(self.func, inst), self.memory.access(inst)) else { return };
+        let (Some(place), Some(state)) = (Place::of(self.func, inst), self.memory.access(inst)) else {
+            return;
+        };
         let value = self.func.arg(inst, 1);
         let is_same = |content: &Content| content.value == value && content.tag == place.tag;
-        if self.contents.entries.get(&(place.key(), ty)).is_some_and(is_same) && self.content(inst, &place, ty).is_some() {
+        if self.contents.entries.get(&(place.key(), ty)).is_some_and(is_same)
+            && self.content(inst, &place, ty).is_some()
+        {
             return self.remove_store(inst);
         }
-        if let Some((earlier, _)) = self.unseen_store.replace((inst, place)).filter(|old| old.1.is_same(&place)) {
+        if let Some((earlier, _)) =
+            self.unseen_store.replace((inst, place)).filter(|old| old.1.is_same(&place))
+        {
             self.remove_store(earlier);
         }
         self.contents.insert(self.depth, (place.key(), ty), Content { value, state, tag: place.tag });

@@ -40,7 +40,9 @@ pub(crate) fn is_speculable(func: &Function, inst: Inst) -> bool {
 pub(crate) fn is_repeatable_call(func: &Function, inst: Inst) -> bool {
     let unfit = CallFlags::RETURNS_TWICE | CallFlags::MUST_TAIL;
     func.defs(inst).len() == 1
-        && func.call_info(inst).is_some_and(|call| call.flags.contains(CallFlags::NO_WRITE) && !call.flags.intersects(unfit))
+        && func
+            .call_info(inst)
+            .is_some_and(|call| call.flags.contains(CallFlags::NO_WRITE) && !call.flags.intersects(unfit))
 }
 
 fn is_small_int(ty: Type) -> bool {
@@ -85,14 +87,21 @@ impl Expression {
             [a] if op == Op::Freeze && func.is_undefined(a) && is_small_int(ty) => 0,
             [a] if op == Op::Freeze => return func.as_bits(a).map(|_| a),
             [condition, a, b] if op == Op::Select => {
-                return if a == b { Some(a) } else { func.as_bits(condition).map(|bit| if bit == 1 { a } else { b }) };
+                return if a == b {
+                    Some(a)
+                } else {
+                    func.as_bits(condition).map(|bit| if bit == 1 { a } else { b })
+                };
             }
             _ if !is_small_int(ty) || !is_small_int(func.ty(*self.args.first()?)) => return None,
             [a] => fold::unary(op, self.code, func.ty(a), ty, func.as_bits(a)?)?,
             [a, b] if op == Op::ICmp => compare(func, module, IntCond::from_code(self.code), a, b)?.into(),
             [a, b] => match (func.as_bits(a), func.as_bits(b)) {
                 (Some(a), Some(b)) => fold::binary(op, ty, a, b)?,
-                (None, Some(b)) if op == Op::Add && let Some(moved) = offset(func, a, ty.sign_extend(b)) => {
+                (None, Some(b))
+                    if op == Op::Add
+                        && let Some(moved) = offset(func, a, ty.sign_extend(b)) =>
+                {
                     return Some(moved);
                 }
                 (None, Some(b)) => match fold::identity(op, ty, b)? {
@@ -129,11 +138,17 @@ fn compare(func: &Function, module: &Module, cond: IntCond, a: Value, b: Value) 
         Constant::Slot(slot, offset) => (offset as u64) < func.frame.slots[slot].size,
         _ => false,
     };
-    (is_not_null && b == 0 && cond.is_equality() && func.ty(a) == module.layout.pointer).then_some(cond == IntCond::Ne)
+    (is_not_null && b == 0 && cond.is_equality() && func.ty(a) == module.layout.pointer)
+        .then_some(cond == IntCond::Ne)
 }
 
 /// The value of type `ty` at `place`, if that lies in a constant of the module.
-pub(crate) fn constant_content(func: &mut Function, module: &Module, place: &Place, ty: Type) -> Option<Value> {
+pub(crate) fn constant_content(
+    func: &mut Function,
+    module: &Module,
+    place: &Place,
+    ty: Type,
+) -> Option<Value> {
     let (Base::Symbol(symbol), start) = place.start? else { return None };
     let (data, start, bytes) = (module.symbol(symbol), u64::try_from(start).ok()?, u64::from(ty.bytes()));
     let Definition::Data(content) = &data.definition else { return None };
@@ -215,7 +230,8 @@ pub(crate) fn implied(func: &Function, known: &Expression, answer: bool, asked: 
         // Both answers are constant between these points, so trying them is a proof.
         let ty = func.ty(known.args[0]);
         let bounds = [a, b, 0, 1 << (ty.bits() - 1)].into_iter();
-        let points = bounds.flat_map(|at| [at.wrapping_sub(1), at, at.wrapping_add(1)]).map(|at| at & ty.mask());
+        let points =
+            bounds.flat_map(|at| [at.wrapping_sub(1), at, at.wrapping_add(1)]).map(|at| at & ty.mask());
         let possible = points.filter(|&at| fold::compare(cond, ty, at, a));
         answers.extend(possible.map(|at| fold::compare(asked_cond, ty, at, b)));
     } else if known.args[1] == asked.args[1]

@@ -29,7 +29,7 @@ pub use dce::DCE;
 pub use dse::DSE;
 pub use early_cse::EARLY_CSE;
 pub use gvn::{CONSTANT_PROPAGATION, NEWGVN};
-pub use loops::{LICM, LOOP_ROTATE, LOOP_UNROLL};
+pub use loops::{DELICM, LICM, LOOP_ROTATE, LOOP_UNROLL};
 pub use memory_ssa::MEMORY_SSA;
 pub use module::{DEAD_SYMBOLS, INLINE, Stage};
 pub use sroa::SROA;
@@ -64,6 +64,7 @@ pub const PIPELINE: &[Pass] = &[
     DSE,
     COMBINE,
     SIMPLIFY_CFG,
+    DELICM,
     DCE,
     MARK_TAIL_CALLS,
     DEAD_SYMBOLS,

@@ -79,7 +79,7 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
                 is_emptied = false;
                 continue;
             };
-            events.extend(uses.markers.iter().take(MAX_MARKERS));
+            events.extend(uses.markers.iter().take(MAX_MARKERS).copied());
             events.sort_by_key(|event| event.0);
             let events: SmallVec<[Inst; 16]> = events.iter().map(|event| event.1).collect();
             ssa.get_or_insert_with(|| Ssa::new(func, cx)).promote(func, ty, &events);

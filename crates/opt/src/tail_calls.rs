@@ -8,7 +8,8 @@ use defuse_target::{Context, Pass};
 use crate::alias::{Aliases, Object};
 
 /// Marks the last call of a block if its callee cannot use the caller's frame.
-pub const MARK_TAIL_CALLS: Pass = Pass::optional("mark-tail-calls", "marks calls that need nothing of the frame", run);
+pub const MARK_TAIL_CALLS: Pass =
+    Pass::optional("mark-tail-calls", "marks calls that need nothing of the frame", run);
 
 fn has_copies(signature: &Signature) -> bool {
     signature.params.iter().any(|param| matches!(param.role, ParamRole::ByValue(_)))
@@ -20,12 +21,18 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
         return Ok(());
     }
     let aliases = Aliases::new(func, cx.module);
-    if func.frame.calls_returns_twice || !func.frame.slots.keys().all(|slot| aliases.is_private(Object::Slot(slot))) {
+    if func.frame.calls_returns_twice
+        || !func.frame.slots.keys().all(|slot| aliases.is_private(Object::Slot(slot)))
+    {
         return Ok(());
     }
     let last = |block| func.insts_rev(block).skip(1).find(|&inst| func.op(inst) != Op::LifetimeEnd);
-    for inst in func.blocks().filter_map(last).filter(|&inst| func.op(inst) == Op::Call).collect::<Vec<Inst>>() {
-        let Some(mut call) = func.call_info(inst).filter(|call| !has_copies(&call.signature)).cloned() else { continue };
+    for inst in
+        func.blocks().filter_map(last).filter(|&inst| func.op(inst) == Op::Call).collect::<Vec<Inst>>()
+    {
+        let Some(mut call) = func.call_info(inst).filter(|call| !has_copies(&call.signature)).cloned() else {
+            continue;
+        };
         call.flags |= CallFlags::TAIL;
         let aux = func.add_call_info(call);
         func.set_head(inst, func.head(inst).with_aux(aux));

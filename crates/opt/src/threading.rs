@@ -13,7 +13,8 @@ use crate::copy::{Duplicates, Values, duplication_cost};
 use crate::expression::{Expression, facts_on, implied, is_pure, successor_for};
 
 /// Leads edges past the branches that they decide.
-pub const JUMP_THREADING: Pass = Pass::optional("jump-threading", "leads edges past branches that they decide", run);
+pub const JUMP_THREADING: Pass =
+    Pass::optional("jump-threading", "leads edges past branches that they decide", run);
 
 const MAX_COST: usize = 8;
 const MAX_ROUNDS: usize = 3;
@@ -87,7 +88,8 @@ impl Arrival<'_> {
             ValueDef::Result(inst) if func.block_of(inst) == block => {
                 let depth = depth.checked_sub(1).filter(|_| is_pure(func, inst))?;
                 let args: Values = func.args(inst).collect();
-                let args: Values = args.into_iter().map(|arg| self.evaluate(func, arg, depth)).collect::<Option<_>>()?;
+                let args: Values =
+                    args.into_iter().map(|arg| self.evaluate(func, arg, depth)).collect::<Option<_>>()?;
                 let mut args = args.into_iter();
                 let expression = Expression::of(func, inst, |arg| args.next().unwrap_or(arg));
                 expression.simplify(func, self.module).or_else(|| self.answer(func, &expression))?
@@ -97,7 +99,8 @@ impl Arrival<'_> {
         if let Some(&(_, bits)) = self.facts.iter().find(|fact| fact.0 == outer) {
             return Some(func.constant(func.ty(outer), Constant::Bits(bits)));
         }
-        let compare = func.defined_by(outer, Op::ICmp).map(|compare| Expression::of(func, compare, |arg| arg));
+        let compare =
+            func.defined_by(outer, Op::ICmp).map(|compare| Expression::of(func, compare, |arg| arg));
         Some(compare.and_then(|compare| self.answer(func, &compare)).unwrap_or(outer))
     }
 

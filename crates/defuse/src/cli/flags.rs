@@ -14,7 +14,7 @@ pub(super) const STREAM: &str = "-";
 
 /// Compiles LLVM IR or MIR to an object file or to assembly. Every flag may have one dash or two.
 #[derive(Debug, Parser)]
-#[command(name = "defuse", version, args_override_self = true)]
+#[command(name = "defuse", version, args_override_self = true, after_help = OTHER_COMMANDS)]
 pub(super) struct Flags {
     /// The file to compile, or - for standard input
     #[arg(default_value = STREAM)]
@@ -82,6 +82,8 @@ pub(super) struct Flags {
     time_passes: bool,
 }
 
+const OTHER_COMMANDS: &str =
+    "`defuse run` interprets a program, and `defuse check` finds the pass that changes it.";
 const PASSES: &str = "Looking at the passes";
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -153,7 +155,7 @@ impl Flags {
             },
             threads: self.threads.or_else(|| std::thread::available_parallelism().ok()),
             optimize: self.optimize,
- bisect_limit: self.opt_bisect_limit,
+            bisect_limit: self.opt_bisect_limit,
             verify: self.verify,
             disabled_passes: self.disable_pass.clone(),
             run_passes: self.run_pass.clone(),

@@ -4,6 +4,7 @@
 
 mod files;
 mod flags;
+mod interpret;
 mod render;
 
 use std::ffi::OsString;
@@ -11,6 +12,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::Parser;
 use defuse_target::Target;
 use flags::{Flags, STREAM};
 
@@ -35,8 +37,15 @@ pub fn run(
     stderr: &mut dyn Write,
 ) -> u8 {
     let mut compiler = Compiler::new(targets);
-    let outcome = match Flags::read(arguments.into_iter().map(Into::into)) {
-        Ok(flags) => execute(&mut compiler, &flags, stdin, stdout),
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let parsed = if arguments.get(1).is_some_and(|first| first == "run" || first == "check") {
+        interpret::Command::try_parse_from(arguments)
+            .map(|command| command.execute(&mut compiler, stdin, stdout))
+    } else {
+        Flags::read(arguments).map(|flags| execute(&mut compiler, &flags, stdin, stdout))
+    };
+    let outcome = match parsed {
+        Ok(outcome) => outcome,
         Err(error) if error.use_stderr() => Err(Failure { code: REFUSED, text: error.to_string() }),
         Err(help) => print(stdout, help.to_string().as_bytes()),
     };
@@ -95,14 +104,18 @@ fn execute(
     if path != stream && output.as_ref().is_some_and(|output| files::are_same(path, output)) {
         return Err(Failure::refusal(&format!("the output would overwrite the input, `{}`", path.display())));
     }
-    let input = if path == stream { files::read_text(stdin, 0) } else { files::read(path) };
-    let input = input.map_err(|error| Failure::io("read", path, &error))?;
+    let input = read_input(path, stdin)?;
     let bytes = compiler.compile(&input).map_err(|error| Failure::of(error, path, &input))?;
     match output {
         None => Ok(()),
         Some(output) if output == stream => print(stdout, &bytes),
         Some(output) => files::write(&output, &bytes).map_err(|error| Failure::io("write", &output, &error)),
     }
+}
+
+fn read_input(path: &Path, stdin: &mut dyn Read) -> Result<Vec<u8>, Failure> {
+    let input = if path == Path::new(STREAM) { files::read_text(stdin, 0) } else { files::read(path) };
+    input.map_err(|error| Failure::io("read", path, &error))
 }
 
 fn print(stdout: &mut dyn Write, bytes: &[u8]) -> Result<(), Failure> {

@@ -228,7 +228,8 @@ impl<'a> Reader<'a> {
     /// Reads `llvm.used`, `llvm.global_ctors` or one of their like.
     fn read_compiler_list(&mut self, list: &Pending<'a>) -> Result<()> {
         let name = &*list.data.name;
-        if !matches!(name, b"llvm.used" | b"llvm.compiler.used" | b"llvm.global_ctors" | b"llvm.global_dtors") {
+        if !matches!(name, b"llvm.used" | b"llvm.compiler.used" | b"llvm.global_ctors" | b"llvm.global_dtors")
+        {
             return Ok(());
         }
         let mut parts = Vec::new();
@@ -239,7 +240,7 @@ impl<'a> Reader<'a> {
         if name.ends_with(b".used") {
             for symbol in parts.iter().filter_map(|part| part.1.plus) {
                 let data = self.module.symbol_mut(symbol);
-*if name == b"llvm.used" { &mut data.is_retained } else { &mut data.is_used } = true;
+                *if name == b"llvm.used" { &mut data.is_retained } else { &mut data.is_used } = true;
             }
             return Ok(());
         }

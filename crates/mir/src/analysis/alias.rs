@@ -102,15 +102,15 @@ impl Location {
 }
 
 impl Module {
-/// Whether one tag is the other or an ancestor of it.
-pub fn tags_overlap(&self, a: TypeTag, b: TypeTag) -> bool {
-    let (above, mut below) = (a.0.min(b.0), a.0.max(b.0));
-    for _ in 0..MAX_STEPS {
-        if below <= above {
-            return below == above;
+    /// Whether one tag is the other or an ancestor of it.
+    pub fn tags_overlap(&self, a: TypeTag, b: TypeTag) -> bool {
+        let (above, mut below) = (a.0.min(b.0), a.0.max(b.0));
+        for _ in 0..MAX_STEPS {
+            if below <= above {
+                return below == above;
+            }
+            below = self.type_parents[below as usize - 1].0;
         }
-        below = self.type_parents[below as usize - 1].0;
+        true
     }
-    true
-}
 }

@@ -24,7 +24,9 @@ use crate::memory_ssa::{Access, AccessKind, MemorySsa};
 
 /// Merges the values that are equal on every path that can run.
 pub const NEWGVN: Pass =
-    Pass::optional("newgvn", "merges equal values, loop recurrences and loads", |func, cx| run(func, cx, true));
+    Pass::optional("newgvn", "merges equal values, loop recurrences and loads", |func, cx| {
+        run(func, cx, true)
+    });
 
 /// Finds the values that are constant on every path that can run.
 pub const CONSTANT_PROPAGATION: Pass =
@@ -58,7 +60,8 @@ fn run(func: &mut Function, cx: &mut Context<'_>, merges: bool) -> Result<()> {
     }
     remove_unreachable(func, cx);
     let cfg = cx.analyses.cfg(func);
-    let has_cycle = func.blocks().flat_map(|block| func.successors(block)).any(|edge| cfg.is_retreating(func, edge));
+    let has_cycle =
+        func.blocks().flat_map(|block| func.successors(block)).any(|edge| cfg.is_retreating(func, edge));
     let mut numbering = Numbering {
         module: cx.module,
         cfg,
@@ -129,7 +132,8 @@ impl Numbering<'_, '_> {
     fn number_params(&mut self, block: Block) {
         if let Some(edge) = self.func.single_predecessor(block) {
             for (value, bits) in facts_on(self.func, edge) {
-                let (leader, constant) = (self.leader(value), self.func.constant(self.func.ty(value), Constant::Bits(bits)));
+                let (leader, constant) =
+                    (self.leader(value), self.func.constant(self.func.ty(value), Constant::Bits(bits)));
                 if self.func.as_constant(leader).is_none() {
                     self.facts.entry(leader).or_default().push((block, constant));
                 }
@@ -144,7 +148,8 @@ impl Numbering<'_, '_> {
             let leader = match args[..] {
                 [] => param,
                 [first, ..] if args.iter().all(|&arg| arg == first) => first,
-                _ => self.class_of(Expression::new(Op::Jump, self.func.ty(param), &args, block.as_u32()), param),
+                _ => self
+                    .class_of(Expression::new(Op::Jump, self.func.ty(param), &args, block.as_u32()), param),
             };
             leaders.push((param, leader));
         }
@@ -158,7 +163,11 @@ impl Numbering<'_, '_> {
         let result = self.func.result(inst);
         let known = if is_pure(self.func, inst) {
             let expression = Expression::of(self.func, inst, |arg| self.leader_in(arg, block));
-            Some(expression.simplify(self.func, self.module).unwrap_or_else(|| self.class_of(expression, result)))
+            Some(
+                expression
+                    .simplify(self.func, self.module)
+                    .unwrap_or_else(|| self.class_of(expression, result)),
+            )
         } else if plain(self.func, inst, Op::Load).is_some() {
             self.load(inst)
         } else {

@@ -20,7 +20,8 @@ type Members = SecondaryMap<Value, SmallVec<[Value; 2]>>;
 
 impl Numbering<'_, '_> {
     pub(super) fn replace(&mut self, cx: &mut Context<'_>) {
-        let blocks: Vec<Block> = self.dominators.preorder().iter().copied().filter(|&block| self.is_reached(block)).collect();
+        let blocks: Vec<Block> =
+            self.dominators.preorder().iter().copied().filter(|&block| self.is_reached(block)).collect();
         let decided: Vec<Edge> = blocks.iter().filter_map(|&block| self.decided_edge(block)).collect();
         let (mut members, mut replacements) = (Members::new(), Vec::new());
         let mut promises = SecondaryMap::<Value, Flags>::with_default(Flags::all());
@@ -32,7 +33,8 @@ impl Numbering<'_, '_> {
                     promises[leader] &= self.func.flags(inst);
                 }
                 // In this order, only the latest member that stays can dominate the block.
-                let latest = members[leader].last().copied().filter(|&member| self.is_available(member, block));
+                let latest =
+                    members[leader].last().copied().filter(|&member| self.is_available(member, block));
                 match latest.or_else(|| self.func.as_constant(leader).map(|_| leader)) {
                     Some(standing_in) => replacements.push((value, standing_in)),
                     None => members[leader].push(value),
@@ -40,8 +42,8 @@ impl Numbering<'_, '_> {
             }
         }
         let mut merged = Vec::new();
-        for &block in blocks.iter().filter(|_| self.memory.is_some()) {
-            if !(2..=MAX_EDGES).contains(&self.func.predecessor_count(block)) {
+        for &block in &blocks {
+            if self.memory.is_none() || !(2..=MAX_EDGES).contains(&self.func.predecessor_count(block)) {
                 continue;
             }
             for inst in self.func.insts(block).collect::<Vec<Inst>>() {
@@ -52,7 +54,9 @@ impl Numbering<'_, '_> {
         }
         // A parameter may pass any member on for any other, so all keep only the flags that all had.
         for (leader, members) in members.iter() {
-            for inst in members.iter().filter_map(|&member| self.func.def_inst(member)).collect::<SmallVec<[_; 4]>>() {
+            for inst in
+                members.iter().filter_map(|&member| self.func.def_inst(member)).collect::<SmallVec<[_; 4]>>()
+            {
                 self.func.set_flags(inst, self.func.flags(inst) & (promises[leader] | Flags::BASED));
             }
         }
@@ -95,7 +99,8 @@ impl Numbering<'_, '_> {
         let result = (is_load || is_pure(self.func, inst)).then(|| self.func.result(inst))?;
         let is_param = |arg| self.func.def(arg) == ValueDef::Param(block);
         // Anything else of this block had another value, or none, when the edge was taken.
-        let is_translatable = self.func.args(inst).all(|arg| is_param(arg) || self.func.def_block(arg) != Some(block));
+        let is_translatable =
+            self.func.args(inst).all(|arg| is_param(arg) || self.func.def_block(arg) != Some(block));
         if !is_translatable || !members[self.leader(result)].contains(&result) {
             return None;
         }
@@ -111,7 +116,11 @@ impl Numbering<'_, '_> {
         let is_loop = edges.iter().any(|&edge| self.cfg.is_retreating(self.func, edge));
         let args = edges.into_iter().map(|edge| {
             let (class, source) = (self.along(edge, inst, is_load)?, self.func.edge_source(edge));
-            let mut available = members[class].iter().rev().take(MAX_MEMBERS).filter(|&&member| self.is_available(member, source));
+            let mut available = members[class]
+                .iter()
+                .rev()
+                .take(MAX_MEMBERS)
+                .filter(|&&member| self.is_available(member, source));
             self.func.as_constant(class).map(|_| class).or_else(|| available.next().copied())
         });
         // One more recurrence costs a register throughout the loop, which only a load is worth.
@@ -127,7 +136,9 @@ impl Numbering<'_, '_> {
         };
         if !is_load {
             let expression = Expression::of(self.func, inst, |arg| self.leader(translate(arg)));
-            return expression.simplify(self.func, self.module).or_else(|| self.table.get(&expression).copied());
+            return expression
+                .simplify(self.func, self.module)
+                .or_else(|| self.table.get(&expression).copied());
         }
         let (memory, address) = (self.memory.as_ref()?, self.leader(translate(self.func.arg(inst, 0))));
         let place = memory.above(self.func, Place::of(self.func, inst)?, block, Some(edge));

@@ -77,7 +77,11 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
             aliases: &aliases,
             current,
             preheader,
-            latches: entries_and_back_edges(func, &loops, current).1.iter().map(|&edge| func.edge_source(edge)).collect(),
+            latches: entries_and_back_edges(func, &loops, current)
+                .1
+                .iter()
+                .map(|&edge| func.edge_source(edge))
+                .collect(),
             exits: exits(func, &loops, current),
             accesses: (accesses.len() <= MAX_ACCESSES).then_some(accesses),
             is_quiet: is_innermost(&loops, current)
@@ -128,7 +132,9 @@ impl Survey<'_> {
             while let Some(inst) = next {
                 next = func.next_inst(inst);
                 is_certain &= !func.effects(inst).contains(Effects::ORDERED);
-                if func.args(inst).all(|arg| self.is_invariant(func, arg)) && self.can_move(func, module, inst, is_certain) {
+                if func.args(inst).all(|arg| self.is_invariant(func, arg))
+                    && self.can_move(func, module, inst, is_certain)
+                {
                     func.move_inst(inst, Position::Before(func.terminator(self.preheader)));
                     hoisted += 1;
                 }
@@ -138,21 +144,29 @@ impl Survey<'_> {
     }
 
     fn can_move(&self, func: &Function, module: &Module, inst: Inst, is_certain: bool) -> bool {
-        let Some((mem, place)) = plain(func, inst, Op::Load).and_then(|mem| Some((mem, Place::of(func, inst)?))) else {
+        let Some((mem, place)) =
+            plain(func, inst, Op::Load).and_then(|mem| Some((mem, Place::of(func, inst)?)))
+        else {
             return is_speculable(func, inst) || is_certain && is_pure(func, inst);
         };
-        let is_unwritten = |accesses: &Vec<(Inst, Region)>| !accesses.iter().any(|access| self.aliases.touches(&access.1, &place));
+        let is_unwritten = |accesses: &Vec<(Inst, Region)>| {
+            !accesses.iter().any(|access| self.aliases.touches(&access.1, &place))
+        };
         (is_certain || is_always_readable(module, &place, &mem))
             && (self.aliases.is_constant(&place) || self.accesses.as_ref().is_some_and(is_unwritten))
     }
 
     fn find_promotions(&self, func: &Function, promotions: &mut Vec<Promotion>) {
-        let can_leave = !self.exits.is_empty() && self.exits.iter().all(|&edge| func.edge_kind(edge) == EdgeKind::Direct);
+        let can_leave =
+            !self.exits.is_empty() && self.exits.iter().all(|&edge| func.edge_kind(edge) == EdgeKind::Direct);
         let Some(accesses) = self.accesses.as_ref().filter(|_| self.is_quiet && can_leave) else { return };
-        let inside = || accesses.iter().map(|access| access.0).filter(|&inst| func.block_of(inst) != self.preheader);
+        let inside =
+            || accesses.iter().map(|access| access.0).filter(|&inst| func.block_of(inst) != self.preheader);
         let first = promotions.len();
         for store in inside() {
-            let (Some(mem), Some(place)) = (plain(func, store, Op::Store), Place::of(func, store)) else { continue };
+            let (Some(mem), Some(place)) = (plain(func, store, Op::Store), Place::of(func, store)) else {
+                continue;
+            };
             let address = func.arg(store, 0);
             if promotions.len() == first + MAX_PROMOTED
                 || !self.is_invariant(func, address)
@@ -161,14 +175,23 @@ impl Survey<'_> {
             {
                 continue;
             }
-            let touches = |&inst: &Inst| self.aliases.may_read(func, inst, &place) || self.aliases.may_write(func, inst, &place);
+            let touches = |&inst: &Inst| {
+                self.aliases.may_read(func, inst, &place) || self.aliases.may_write(func, inst, &place)
+            };
             let accesses: Vec<Inst> = inside().filter(touches).collect();
             let is_alike = |&inst: &Inst| {
                 let own = plain(func, inst, Op::Load).or_else(|| plain(func, inst, Op::Store));
-                own.is_some_and(|own| (own.ty, own.tag, own.space) == (mem.ty, mem.tag, mem.space)) && func.arg(inst, 0) == address
+                own.is_some_and(|own| (own.ty, own.tag, own.space) == (mem.ty, mem.tag, mem.space))
+                    && func.arg(inst, 0) == address
             };
             if accesses.contains(&store) && accesses.iter().all(is_alike) {
-                promotions.push(Promotion { address, mem, preheader: self.preheader, accesses, exits: self.exits.clone() });
+                promotions.push(Promotion {
+                    address,
+                    mem,
+                    preheader: self.preheader,
+                    accesses,
+                    exits: self.exits.clone(),
+                });
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Passes on loops.
 
+mod delicm;
 mod licm;
 mod rotate;
 mod unroll;
@@ -8,6 +9,7 @@ use defuse_mir::analysis::{Loop, Loops};
 use defuse_mir::{Edge, Function};
 use smallvec::SmallVec;
 
+pub use delicm::DELICM;
 pub use licm::LICM;
 pub use rotate::LOOP_ROTATE;
 pub use unroll::LOOP_UNROLL;
@@ -16,7 +18,8 @@ type Edges = SmallVec<[Edge; 4]>;
 
 /// The edges into the header of `current`: those that enter the loop, and those that repeat it.
 fn entries_and_back_edges(func: &Function, loops: &Loops, current: Loop) -> (Edges, Edges) {
-    func.predecessors(loops.header(current)).partition(|&edge| !loops.contains(current, func.edge_source(edge)))
+    func.predecessors(loops.header(current))
+        .partition(|&edge| !loops.contains(current, func.edge_source(edge)))
 }
 
 /// The edges that leave `current`.

@@ -30,10 +30,13 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
         let tests_at_bottom = back_edges.iter().all(|&edge| {
             let latch = func.edge_source(edge);
             let is_empty = func.first_inst(latch) == func.last_inst(latch);
-            leaves(latch) || is_empty && func.single_predecessor(latch).is_some_and(|edge| leaves(func.edge_source(edge)))
+            leaves(latch)
+                || is_empty
+                    && func.single_predecessor(latch).is_some_and(|edge| leaves(func.edge_source(edge)))
         });
         let tests_at_top = func.op(func.terminator(header)) == Op::Branch && leaves(header);
-        (tests_at_top && !tests_at_bottom && duplication_cost(func, header, MAX_COST).is_some()).then_some((header, entries))
+        (tests_at_top && !tests_at_bottom && duplication_cost(func, header, MAX_COST).is_some())
+            .then_some((header, entries))
     });
     let mut duplicates = Duplicates::default();
     for (header, entries) in candidates.collect::<Vec<_>>() {

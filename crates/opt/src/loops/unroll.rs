@@ -37,7 +37,8 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
     for (current, trips) in counted {
         let (header, blocks) = (loops.header(current), loops.blocks(current));
         for _ in 0..trips {
-            let entries: Edges = func.predecessors(header).filter(|&edge| !blocks.contains(&func.edge_source(edge))).collect();
+            let entries: Edges =
+                func.predecessors(header).filter(|&edge| !blocks.contains(&func.edge_source(edge))).collect();
             let first = duplicates.copy(func, blocks, func.prev_block(header).unwrap_or(header))[0];
             entries.into_iter().for_each(|edge| func.redirect_edge(edge, first));
         }
@@ -64,7 +65,13 @@ fn trips(func: &mut Function, module: &Module, loops: &Loops, current: Loop) -> 
         let args = func.edge_args(edge).iter().map(|&arg| func.resolve(arg));
         let args: Values = args.map(|arg| known.get(&arg).copied().unwrap_or(arg)).collect();
         known.clear();
-        known.extend(func.params(blocks[0]).iter().copied().zip(args).filter(|pair| func.as_constant(pair.1).is_some()));
+        known.extend(
+            func.params(blocks[0])
+                .iter()
+                .copied()
+                .zip(args)
+                .filter(|pair| func.as_constant(pair.1).is_some()),
+        );
         let mut reached = vec![blocks[0]];
         for &block in blocks {
             if !reached.contains(&block) {
@@ -72,14 +79,19 @@ fn trips(func: &mut Function, module: &Module, loops: &Loops, current: Loop) -> 
             }
             for inst in func.insts(block).filter(|&inst| is_pure(func, inst)).collect::<Vec<_>>() {
                 let expression = Expression::of(func, inst, |arg| known.get(&arg).copied().unwrap_or(arg));
-                if let Some(value) = expression.simplify(func, module).filter(|&value| func.as_constant(value).is_some()) {
+                if let Some(value) =
+                    expression.simplify(func, module).filter(|&value| func.as_constant(value).is_some())
+                {
                     known.insert(func.result(inst), value);
                 }
             }
             let terminator = func.terminator(block);
-            let bits = func.args(terminator).next().and_then(|condition| func.as_bits(*known.get(&condition)?));
+            let bits =
+                func.args(terminator).next().and_then(|condition| func.as_bits(*known.get(&condition)?));
             match bits.and_then(|bits| successor_for(func, terminator, bits)) {
-                Some(position) if func.successor(block, position) != back && block == func.edge_source(back) => {
+                Some(position)
+                    if func.successor(block, position) != back && block == func.edge_source(back) =>
+                {
                     return Some(trip);
                 }
                 Some(position) => reached.push(func.edge_target(func.successor(block, position))),

@@ -13,10 +13,13 @@ impl MemorySsa<'_> {
     /// # Errors
     /// Names the first block or instruction at which the two disagree.
     pub fn verify(&self, func: &Function) -> Result<()> {
-        let wrong = |place: &dyn std::fmt::Display, what| Err(Error::new(format!("memory SSA: {place} {what}")));
+        let wrong =
+            |place: &dyn std::fmt::Display, what| Err(Error::new(format!("memory SSA: {place} {what}")));
         for &block in self.dominators.preorder().iter().filter(|&&block| !func.is_block_removed(block)) {
             let mut state = self.state_at_start(block);
-            if self.kind(state) != AccessKind::Phi(block) && self.incoming(func, block).any(|from| from.1 != state) {
+            if self.kind(state) != AccessKind::Phi(block)
+                && self.incoming(func, block).any(|from| from.1 != state)
+            {
                 return wrong(&block, "lacks a phi");
             }
             for inst in func.insts(block) {
@@ -38,7 +41,8 @@ impl MemorySsa<'_> {
 
     /// The form as comment lines, in which each read shows its clobber.
     pub fn describe(&mut self, func: &Function, module: &Module) -> String {
-        let name = |access: Access| if access == MemorySsa::ENTRY { "entry".into() } else { access.to_string() };
+        let name =
+            |access: Access| if access == MemorySsa::ENTRY { "entry".into() } else { access.to_string() };
         let mut text = String::new();
         for &block in self.dominators.clone().preorder() {
             let state = self.state_at_start(block);

@@ -18,11 +18,12 @@ use crate::alias::{Aliases, Region};
 use crate::ssa::Frontiers;
 
 /// Shows the accesses of a function, and the clobber of each read.
-pub const MEMORY_SSA: Pass = Pass::analysis("memory-ssa", "finds the write that each read may see", |func, cx| {
-    let mut memory = MemorySsa::new(func, cx);
-    debug_assert_eq!(memory.verify(func), Ok(()));
-    memory.describe(func, cx.module)
-});
+pub const MEMORY_SSA: Pass =
+    Pass::analysis("memory-ssa", "finds the write that each read may see", |func, cx| {
+        let mut memory = MemorySsa::new(func, cx);
+        debug_assert_eq!(memory.verify(func).map_err(|error| error.to_string()), Ok(()));
+        memory.describe(func, cx.module)
+    });
 
 /// A state of memory, or a read of one.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -93,13 +94,17 @@ impl<'m> MemorySsa<'m> {
             at_end: SecondaryMap::with_capacity(func.block_count()),
             edition: 0,
         };
-        let defines = |block: &Block| func.insts(*block).any(|inst| matches!(kind_of(func, inst), Some(AccessKind::Def(_))));
+        let defines = |block: &Block| {
+            func.insts(*block).any(|inst| matches!(kind_of(func, inst), Some(AccessKind::Def(_))))
+        };
         let mut defining = dominators.preorder().iter().copied().filter(defines).collect();
         let mut has_phi = SecondaryMap::<Block, bool>::new();
-        Frontiers::new(func, &dominators).spread(&mut defining, |join| !std::mem::replace(&mut has_phi[join], true));
+        Frontiers::new(func, &dominators)
+            .spread(&mut defining, |join| !std::mem::replace(&mut has_phi[join], true));
         this.add(func, AccessKind::Entry, func.entry(), MemorySsa::ENTRY);
         for &block in dominators.preorder() {
-            let mut state = dominators.parent(block).map_or(MemorySsa::ENTRY, |parent| this.state_at_end(parent));
+            let mut state =
+                dominators.parent(block).map_or(MemorySsa::ENTRY, |parent| this.state_at_end(parent));
             if has_phi[block] {
                 state = this.add(func, AccessKind::Phi(block), block, state);
             }
@@ -163,13 +168,19 @@ impl<'m> MemorySsa<'m> {
     }
 
     /// The states that the edges from reachable blocks bring to `block`.
-    pub fn incoming<'a>(&'a self, func: &'a Function, block: Block) -> impl Iterator<Item = (Edge, Access)> + 'a {
-        func.predecessors(block).filter_map(|edge| Some((edge, self.live(self.at_end[func.edge_source(edge)]?))))
+    pub fn incoming<'a>(
+        &'a self,
+        func: &'a Function,
+        block: Block,
+    ) -> impl Iterator<Item = (Edge, Access)> + 'a {
+        func.predecessors(block)
+            .filter_map(|edge| Some((edge, self.live(self.at_end[func.edge_source(edge)]?))))
     }
 
     /// Whether every path to the state `later` passes the state `earlier`, or the two are one.
     pub fn dominates(&self, earlier: Access, later: Access) -> bool {
-        earlier <= later && self.dominators.dominates(self.accesses[earlier].block, self.accesses[later].block)
+        earlier <= later
+            && self.dominators.dominates(self.accesses[earlier].block, self.accesses[later].block)
     }
 
     /// Notes that `inst` is removed.

@@ -67,7 +67,9 @@ impl MemorySsa<'_> {
             return place.rebased(func, func.edge_arg(edge, index));
         }
         match func.def_block(base) {
-            Some(home) if home == block || !self.dominators.dominates(home, block) => place.anywhere_in_object(),
+            Some(home) if home == block || !self.dominators.dominates(home, block) => {
+                place.anywhere_in_object()
+            }
             _ => place,
         }
     }
@@ -85,10 +87,14 @@ impl MemorySsa<'_> {
                 AccessKind::Phi(block) if func.predecessor_count(block) <= *budget as usize => {
                     seen.push((state, place));
                     let incoming = self.incoming(func, block);
-                    pending.extend(incoming.map(|(edge, state)| (state, self.above(func, place, block, Some(edge)))));
+                    pending.extend(
+                        incoming.map(|(edge, state)| (state, self.above(func, place, block, Some(edge)))),
+                    );
                     func.predecessor_count(block) as u32
                 }
-                AccessKind::Def(_) if *budget > 0 && !self.aliases.touches(&self.accesses[state].written, &place) => {
+                AccessKind::Def(_)
+                    if *budget > 0 && !self.aliases.touches(&self.accesses[state].written, &place) =>
+                {
                     pending.push((self.previous(state), place));
                     1
                 }

@@ -60,7 +60,9 @@ impl Summary {
     pub(super) fn new(func: &Function, module: &Module) -> Summary {
         let linkage = module.symbol(func.symbol).linkage;
         let is_bound_to_frame = |inst| match func.op(inst) {
-            Op::Alloca | Op::StackSave | Op::StackRestore | Op::VaStart | Op::JumpIndirect | Op::LongJump => true,
+            Op::Alloca | Op::StackSave | Op::StackRestore | Op::VaStart | Op::JumpIndirect | Op::LongJump => {
+                true
+            }
             Op::FrameAddress | Op::ReturnAddress => true,
             Op::Call => {
                 func.as_symbol(func.arg(inst, 0)) == Some((func.symbol, 0))
@@ -68,7 +70,9 @@ impl Summary {
             }
             _ => false,
         };
-        let is_copyable = !(linkage.is_replaceable() || func.attributes.no_inline || func.attributes.optimize_none)
+        let is_forbidden =
+            linkage.is_replaceable() || func.attributes.no_inline || func.attributes.optimize_none;
+        let is_copyable = !is_forbidden
             && !func.frame.calls_returns_twice
             && func.frame.slots.values().all(|slot| slot.kind == SlotKind::Local)
             && func.blocks().all(|block| func.block_label(block).is_none())
@@ -85,8 +89,11 @@ impl Summary {
 }
 
 fn promises(func: &Function) -> CallFlags {
-    let mut promises = CallFlags::NO_READ | CallFlags::NO_WRITE | CallFlags::NO_UNWIND | CallFlags::WILL_RETURN;
-    let is_shared = |region: Region| region.is_open || region.places.iter().any(|place| !matches!(place.object, Object::Slot(_)));
+    let mut promises =
+        CallFlags::NO_READ | CallFlags::NO_WRITE | CallFlags::NO_UNWIND | CallFlags::WILL_RETURN;
+    let is_shared = |region: Region| {
+        region.is_open || region.places.iter().any(|place| !matches!(place.object, Object::Slot(_)))
+    };
     for inst in func.all_insts() {
         let effects = func.effects(inst);
         if let Some(call) = func.call_info(inst) {
@@ -94,15 +101,22 @@ fn promises(func: &Function) -> CallFlags {
         } else if effects.contains(Effects::ORDERED) {
             return CallFlags::empty();
         } else if effects.intersects(Effects::READS | Effects::WRITES) {
-            promises.set(CallFlags::NO_READ, promises.contains(CallFlags::NO_READ) && !is_shared(Region::read_by(func, inst)));
-            promises.set(CallFlags::NO_WRITE, promises.contains(CallFlags::NO_WRITE) && !is_shared(Region::written_by(func, inst)));
+            promises.set(
+                CallFlags::NO_READ,
+                promises.contains(CallFlags::NO_READ) && !is_shared(Region::read_by(func, inst)),
+            );
+            promises.set(
+                CallFlags::NO_WRITE,
+                promises.contains(CallFlags::NO_WRITE) && !is_shared(Region::written_by(func, inst)),
+            );
         }
         if promises.is_empty() {
             return promises;
         }
     }
     let cfg = Cfg::new(func);
-    if cfg.order().iter().flat_map(|&block| func.successors(block)).any(|edge| cfg.is_retreating(func, edge)) {
+    if cfg.order().iter().flat_map(|&block| func.successors(block)).any(|edge| cfg.is_retreating(func, edge))
+    {
         promises -= CallFlags::WILL_RETURN;
     }
     // The call itself reads what it passes by value.
@@ -130,8 +144,12 @@ pub(super) fn run(stage: &Stage, func: &mut Function, cx: &mut Context<'_>) {
     for inst in calls {
         let Some((symbol, 0)) = func.as_symbol(func.arg(inst, 0)) else { continue };
         let Some(&position) = stage.positions.get(&symbol) else { continue };
-        let (Some(callee), Some(summary)) = (&stage.functions[position], &stage.summaries[position]) else { continue };
-        let Some(call) = func.call_info(inst).filter(|call| matches_signature(call, callee)) else { continue };
+        let (Some(callee), Some(summary)) = (&stage.functions[position], &stage.summaries[position]) else {
+            continue;
+        };
+        let Some(call) = func.call_info(inst).filter(|call| matches_signature(call, callee)) else {
+            continue;
+        };
         let (ours, theirs) = (&func.attributes, &callee.attributes);
         let is_cold = call.flags.intersects(CallFlags::COLD | CallFlags::NO_RETURN)
             || func.op(func.terminator(func.block_of(inst))) == Op::Unreachable;
@@ -147,11 +165,14 @@ pub(super) fn run(stage: &Stage, func: &mut Function, cx: &mut Context<'_>) {
         let is_compatible = (&ours.cpu, &ours.features) == (&theirs.cpu, &theirs.features)
             && !call.flags.intersects(CallFlags::MUST_TAIL | CallFlags::RETURNS_TWICE)
             && (theirs.always_inline || !func.frame.calls_returns_twice);
-        if let Some(size) = summary.size.filter(|&size| is_compatible && limit > 0 && size <= limit + size_of(func, inst)) {
+        if let Some(size) =
+            summary.size.filter(|&size| is_compatible && limit > 0 && size <= limit + size_of(func, inst))
+        {
             caller_size += size;
             chosen.push((inst, callee));
         } else if !call.flags.contains(summary.promises) && !call.flags.contains(CallFlags::RETURNS_TWICE) {
-            let aux = func.add_call_info(CallInfo::new(call.signature.clone(), call.flags | summary.promises));
+            let aux =
+                func.add_call_info(CallInfo::new(call.signature.clone(), call.flags | summary.promises));
             func.set_head(inst, func.head(inst).with_aux(aux));
             cx.count("inline.described-calls");
         }
@@ -168,7 +189,8 @@ fn expand(func: &mut Function, call: Inst, callee: &Function) {
         let ParamRole::ByValue(bytes) = param.role else { continue };
         let data = SlotData::new(SlotKind::Local, u64::from(bytes).max(1), 1 << param.align_log2);
         let slot = func.frame.slots.push(data);
-        let (copy, length) = (func.constant(param.ty, Constant::Slot(slot, 0)), func.int(param.ty, bytes.into()));
+        let (copy, length) =
+            (func.constant(param.ty, Constant::Slot(slot, 0)), func.int(param.ty, bytes.into()));
         let aux = func.add_mem_info(MemInfo::new(Type::I8, 1 << param.align_log2));
         func.add_mem_info(MemInfo::new(Type::I8, 1));
         func.before(call).define(Head::new(Op::MemCopy).with_aux(aux), &[], &[copy, *arg, length]);

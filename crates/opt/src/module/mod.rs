@@ -9,10 +9,12 @@ use defuse_target::{Context, Pass};
 use self::inline::Summary;
 
 /// Copies callees into their callers, and tells other calls what their callees do. Only a [`Stage`] can run it.
-pub const INLINE: Pass = Pass::optional("inline", "copies small and once-used functions into their callers", needs_stage);
+pub const INLINE: Pass =
+    Pass::optional("inline", "copies small and once-used functions into their callers", needs_stage);
 
 /// Removes the local functions and variables that nothing refers to. Only a [`Stage`] can run it.
-pub const DEAD_SYMBOLS: Pass = Pass::optional("dead-symbols", "removes unused local functions and variables", needs_stage);
+pub const DEAD_SYMBOLS: Pass =
+    Pass::optional("dead-symbols", "removes unused local functions and variables", needs_stage);
 
 fn needs_stage(_: &mut Function, _: &mut Context<'_>) -> Result<()> {
     Err(Error::new("a pass over the whole module must come before the passes of the target"))
@@ -39,12 +41,15 @@ impl Stage {
     /// Starts on `program`, whose functions are generic.
     pub fn new(program: Program) -> Stage {
         let Program { module, mut functions, .. } = program;
-        let positions: HashMap<Symbol, usize> = functions.iter().enumerate().map(|(at, func)| (func.symbol, at)).collect();
+        let positions: HashMap<Symbol, usize> =
+            functions.iter().enumerate().map(|(at, func)| (func.symbol, at)).collect();
         let (mut references, mut callees) = (vec![0; functions.len()], Vec::new());
         for func in &mut functions {
             let returns_twice = |inst| {
                 func.op(inst) == Op::SetJump
-                    || func.call_info(inst).is_some_and(|call| call.flags.contains(defuse_mir::CallFlags::RETURNS_TWICE))
+                    || func
+                        .call_info(inst)
+                        .is_some_and(|call| call.flags.contains(defuse_mir::CallFlags::RETURNS_TWICE))
             };
             let returns_twice = func.all_insts().any(returns_twice);
             func.frame.calls_returns_twice |= returns_twice;

@@ -10,7 +10,9 @@ use defuse_mir::{
 pub(super) fn each_in_code(func: &Function, mut visit: impl FnMut(Symbol)) {
     let mut note = |value: Value| match func.as_constant(value) {
         Some(&Constant::Symbol(symbol, _)) => visit(symbol),
-        Some(Constant::Vector(lanes)) => lanes.iter().filter_map(|&lane| func.as_symbol(lane)).for_each(|lane| visit(lane.0)),
+        Some(Constant::Vector(lanes)) => {
+            lanes.iter().filter_map(|&lane| func.as_symbol(lane)).for_each(|lane| visit(lane.0))
+        }
         _ => {}
     };
     for block in func.blocks() {
@@ -51,7 +53,8 @@ pub(super) fn remove_unused(program: &mut Program) -> u64 {
     }
     let mut groups = SecondaryMap::<Comdat, Vec<Symbol>>::new();
     let initializers = module.constructors.iter().chain(&module.destructors);
-    let mut pending: Vec<Symbol> = initializers.flat_map(|entry| [Some(entry.function), entry.key]).flatten().collect();
+    let mut pending: Vec<Symbol> =
+        initializers.flat_map(|entry| [Some(entry.function), entry.key]).flatten().collect();
     for (symbol, data) in module.symbols() {
         data.comdat.into_iter().for_each(|group| groups[group].push(symbol));
         if !is_discardable(data) && data.kind != SymbolKind::Label {
@@ -67,7 +70,8 @@ pub(super) fn remove_unused(program: &mut Program) -> u64 {
         }
     }
     program.functions.retain(|func| is_needed[func.symbol.index()]);
-    let unused: Vec<Symbol> = (0..is_needed.len()).filter(|&index| !is_needed[index]).map(Symbol::new).collect();
+    let unused: Vec<Symbol> =
+        (0..is_needed.len()).filter(|&index| !is_needed[index]).map(Symbol::new).collect();
     for &symbol in &unused {
         let data = module.symbol_mut(symbol);
         (data.definition, data.linkage, data.comdat) = (Definition::Elsewhere, Linkage::External, None);
