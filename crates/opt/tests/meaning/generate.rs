@@ -184,6 +184,13 @@ impl Generator<'_> {
                     let value = self.build().resize(value, mem.ty, Op::ZExt);
                     self.build().store(address, value, mem);
                 }
+                8 if self.rng.bool() => {
+                    let (array, word, offset) = (self.array(), self.number(-9..9), self.rng.i64(0..4));
+                    let (part, byte) =
+                        (self.build().offset_address(array, offset), self.func.int(Type::I8, 0x5a));
+                    self.store(array, word);
+                    self.build().store(part, byte, MemInfo::new(Type::I8, 1));
+                }
                 8 => {
                     let (array, bytes) = (self.array(), self.rng.i64(0..17));
                     self.fill(array, bytes);
