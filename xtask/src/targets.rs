@@ -139,6 +139,7 @@ pub(crate) static TARGETS: &[Target] = &[
         platform: &Wasi,
         cycle_model: None,
         is_variant: false,
+        optimizes: false,
     },
     Target {
         name: "wasm32-mvp",
@@ -149,6 +150,7 @@ pub(crate) static TARGETS: &[Target] = &[
         platform: &Wasi,
         cycle_model: None,
         is_variant: true,
+        optimizes: false,
     },
     Target {
         name: "wasm32-edge",
@@ -159,6 +161,7 @@ pub(crate) static TARGETS: &[Target] = &[
         platform: &Wasi,
         cycle_model: None,
         is_variant: true,
+        optimizes: false,
     },
 ];
 
@@ -181,6 +184,11 @@ impl Target {
                 TARGETS.iter().map(|target| target.name).collect::<Vec<_>>().join(", ")
             )
         })
+    }
+
+    /// This machine, for IR that the command under test must optimise.
+    pub(crate) fn optimizing(&self) -> &'static Self {
+        Box::leak(Box::new(Self { optimizes: true, ..*self }))
     }
 
     /// clang, set up for this machine.
@@ -226,8 +234,7 @@ impl TargetChoice {
     pub(crate) fn with_variants(&self) -> Vec<&'static Target> {
         let targets: Vec<_> =
             if self.chosen.is_empty() { TARGETS.iter().collect() } else { self.chosen.clone() };
-        let optimizing = |target: &Target| &*Box::leak(Box::new(Target { optimizes: true, ..*target }));
-        if self.optimize { targets.into_iter().map(optimizing).collect() } else { targets }
+        if self.optimize { targets.into_iter().map(Target::optimizing).collect() } else { targets }
     }
 }
 

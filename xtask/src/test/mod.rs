@@ -80,6 +80,7 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
         let mut tests = Vec::new();
         for suite in suites {
             for target in targets(suite) {
+                let target = if suite == Suite::Optimize { target.optimizing() } else { target };
                 let missing = packages::missing(&suite.packages(target));
                 if !missing.is_empty() {
                     left_out.push(format!("{suite} on {}: no {}", target.name, missing.join(", ")));

@@ -42,6 +42,8 @@ pub(crate) enum Suite {
     Module,
     /// The same bytes from one thread and from four
     Threads,
+    /// tests/stress and zlib, with --optimize
+    Optimize,
     Lua,
     Sqlite,
     Torture,
@@ -125,10 +127,12 @@ impl Suite {
             Self::GnuLd | Self::Pic if target.platform.gcc(target).is_none() => Vec::new(),
             Self::Module if !backend.is_defuse || !target.platform.writes_modules() => Vec::new(),
             Self::Module => executed(files("tests/modules", target, &[])?, as_module),
-            Self::Threads if !backend.is_defuse => Vec::new(),
+            Self::Threads | Self::Optimize if !backend.is_defuse => Vec::new(),
             Self::Stress => return at_both_levels("tests/stress"),
             Self::Regress => return at_both_levels("tests/regress"),
             Self::Zlib => program(&ZLIB),
+            Self::Optimize if level == 0 => Vec::new(),
+            Self::Optimize => executed(mixed()?, Job::build),
             Self::Lua => program(&LUA),
             Self::Sqlite => program(&SQLITE),
             Self::Abi => abi::checks(),
