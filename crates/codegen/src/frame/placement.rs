@@ -113,6 +113,7 @@ pub fn place(
             func.redirect_edge(edge, copy);
         }
     }
+    log::debug!("the prologue goes to {start}");
     context.count("shrink-wrap.moved-prologues");
     Placement { prologue: start, exits }
 }

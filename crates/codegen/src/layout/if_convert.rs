@@ -69,6 +69,7 @@ fn convert(func: &mut Function, hooks: &dyn PeepholeHooks, head: Block) -> Optio
         (count + hooks.predication_overhead(count)) as f32
             <= 1.0 + expected + (MISPREDICTION + jumps as f32) * chances[0].min(chances[1])
     };
+    log::debug!("{head} has arms of {costs:?} instructions at {chances:?}; predication pays: {pays}");
     if !pays {
         return None;
     }

@@ -163,6 +163,11 @@ impl Hoister<'_> {
                         && needed[bank] + growth + margin > available[bank]
                         && !timing.has_high_latency(func, inst)
                     {
+                        log::debug!(
+                            "{inst} stays in {current}, which needs {} of {} units",
+                            needed[bank],
+                            available[bank]
+                        );
                         context.count("machine-licm.kept-for-pressure");
                         continue;
                     }
@@ -174,6 +179,7 @@ impl Hoister<'_> {
                 func.move_inst(inst, Position::Before(func.terminator(preheader)));
                 hoisted.insert(key, inst);
                 self.hoists[inst] += 1;
+                log::debug!("{inst} is hoisted from {block} to {preheader}");
                 context.count("machine-licm.hoisted");
             }
         }

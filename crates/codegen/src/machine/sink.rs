@@ -116,6 +116,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
                 {
                     func.move_inst(inst, func.position_at_start(target));
                     place = Need::Below(target);
+                    log::debug!("{inst} sinks from {block} to {target}");
                     context.count("machine-sink.sunk");
                 } else if let Need::Edge(edge) = need
                     && func.edge_source(edge) == block

@@ -62,6 +62,7 @@ impl Walk<'_> {
         while let Some(inst) = next {
             let inputs: SmallVec<[Value; 4]> = self.func.args(inst).collect();
             if let Some(counter) = self.improve(inst) {
+                log::debug!("{inst} in {block}: {counter}");
                 context.count(counter);
                 for input in inputs {
                     self.func.def_inst(input).into_iter().for_each(|def| remove_if_dead(self.func, def));
