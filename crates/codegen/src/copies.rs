@@ -1,9 +1,9 @@
 //! Removes the copies, reloads and constants that register allocation left but nothing needs.
 //!
 //! Needs and keeps: an allocated function whose frame is not laid out yet.
-//! Forwards, it drops what puts into a register the content that it has. Backwards, with liveness, it
-//! drops what is dead, lets a definition write a copy's destination itself, and lets the readers of
-//! a copy take its source.
+//! Forwards, it drops what puts into a register the content that it has. Backwards, in the blocks that
+//! have a copy, it drops what is dead, lets a definition write a copy's destination itself, and lets
+//! the readers of a copy take its source.
 
 use std::iter::successors;
 
@@ -30,12 +30,17 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
         context.count_many("copy-propagation.repeats-removed", remove_repeats(func, block, &mut facts));
         previous = Some(block);
     }
+    // Liveness costs more than the rest of the pass, and only a copy can make use of it.
+    if !func.all_insts().any(|inst| func.op(inst) == Op::Copy) {
+        return Ok(());
+    }
     let every_unit = func.machine.banks.iter().fold(UnitSet::EMPTY, |all, bank| all.with(bank.units.clone()));
     let reserved = every_unit - context.subtarget.registers(func).allocatable;
     let liveness = LiveUnits::new(func, &cfg, reserved, UnitSet::EMPTY);
     for &block in cfg.order() {
         let mut live = liveness.live_out(block);
-        let mut next = func.last_inst(block);
+        let mut next =
+            func.last_inst(block).filter(|_| func.insts(block).any(|inst| func.op(inst) == Op::Copy));
         while let Some(inst) = next {
             next = func.prev_inst(inst);
             let is_dead =

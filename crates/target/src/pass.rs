@@ -77,6 +77,7 @@ impl Workspace {
 #[derive(Debug, Default)]
 pub struct Analyses {
     version: u64,
+    probability_version: u64,
     cfg: Option<Rc<Cfg>>,
     dominators: Option<Rc<DomTree>>,
     loops: Option<Rc<Loops>>,
@@ -107,6 +108,11 @@ impl Analyses {
     /// The estimated block frequencies.
     pub fn frequencies(&mut self, func: &Function) -> Rc<Frequencies> {
         let (cfg, loops) = (self.cfg(func), self.loops(func));
+        if std::mem::replace(&mut self.probability_version, func.probability_version())
+            != func.probability_version()
+        {
+            self.frequencies = None;
+        }
         self.frequencies.get_or_insert_with(|| Rc::new(Frequencies::new(func, &cfg, &loops))).clone()
     }
 }

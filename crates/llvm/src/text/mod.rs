@@ -29,6 +29,10 @@ use crate::ir::layout::Layout;
 use crate::ir::types::{Ty, Types, too_deep};
 use crate::limits::MAX_NESTING;
 
+/// About how long the text of an instruction is, and the most that room is made for beforehand.
+const BYTES_PER_INST: usize = 48;
+const MAX_RESERVED_INSTS: usize = 1 << 16;
+
 /// What the reader needs to know of the target.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -114,6 +118,7 @@ impl<'a> Reader<'a> {
         let entry = &self.bodies[index];
         let signature = self.module.symbol(entry.symbol).signature.as_deref();
         func.reset(entry.symbol, signature.cloned().unwrap_or_default());
+        func.reserve((entry.range.len() / BYTES_PER_INST).min(MAX_RESERVED_INSTS));
         func.attributes = entry.attributes.clone();
         function::read(self, entry, func, scratch)
     }

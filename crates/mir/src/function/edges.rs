@@ -127,7 +127,7 @@ impl Function {
     /// Sets the chance that `edge` is taken. Those of one block should add up to 1.
     pub fn set_probability(&mut self, edge: Edge, probability: f32) {
         self.edges[edge].probability = probability;
-        self.cfg_version += 1;
+        self.probability_version += 1;
     }
 
     /// The values that `edge` passes, as they are stored; see [`Function::replace_value`].

@@ -109,6 +109,7 @@ pub struct Function {
     last_block: PackedOption<Block>,
     edges: PrimaryMap<Edge, edges::EdgeData>,
     cfg_version: u64,
+    probability_version: u64,
 
     mem_infos: Vec<MemInfo>,
     calls: Vec<CallInfo>,
@@ -139,6 +140,7 @@ impl Function {
             last_block: None.into(),
             edges: PrimaryMap::new(),
             cfg_version: 0,
+            probability_version: 0,
             mem_infos: Vec::new(),
             calls: Vec::new(),
             asms: Vec::new(),
@@ -177,7 +179,24 @@ impl Function {
         self.jump_tables.clear();
     }
 
-    /// A number that changes with every change to the blocks, the edges or their probabilities.
+    /// Makes room for a function that starts with about `insts` instructions, through all its phases.
+    /// Tables that grow step by step touch twice the memory that they end up using.
+    pub fn reserve(&mut self, insts: usize) {
+        self.insts.reserve(4 * insts);
+        self.operands.reserve(12 * insts);
+        self.values.reserve(4 * insts);
+        self.mem_infos.reserve(insts);
+        self.blocks.reserve(insts / 2);
+        self.edges.reserve(insts);
+    }
+
+    /// A number that changes whenever an edge's probability is set.
+    #[inline]
+    pub fn probability_version(&self) -> u64 {
+        self.probability_version
+    }
+
+    /// A number that changes with every change to the blocks or the edges.
     #[inline]
     pub fn cfg_version(&self) -> u64 {
         self.cfg_version

@@ -106,6 +106,8 @@ pub(super) const FRAME_SWITCHES: &[Switch<Frame>] = switches! {
     "dynamic" is_dynamic,
     "pointer" has_frame_pointer,
     "returns_twice" calls_returns_twice,
+    "shares_slots" shares_slots,
+    "shrink_wrap" may_shrink_wrap,
 };
 
 /// Goes before a shared operation's name where the machine has an instruction of that name.
