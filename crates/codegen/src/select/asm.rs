@@ -36,8 +36,8 @@ pub(super) fn select<'f>(selector: &mut impl Selector<'f>, inst: Inst) -> Result
         let func = &selector.selection().func;
         let (ty, is_constant) = (func.ty(arg), func.as_constant(arg).is_some());
         uses.push(match operand.role {
-            AsmRole::Tied(def) => Operand::value(selector.in_register(arg)?).tied(def.into()),
-            AsmRole::Memory => selector.in_register(arg)?.into(),
+            AsmRole::Tied(def) => Operand::value(selector.reg(arg)).tied(def.into()),
+            AsmRole::Memory => selector.reg(arg).into(),
             _ if is_constant
                 && !operand.constraint.starts_with('{')
                 && operand.constraint.contains(|letter| IMMEDIATE_LETTERS.contains(letter)) =>
@@ -46,7 +46,7 @@ pub(super) fn select<'f>(selector: &mut impl Selector<'f>, inst: Inst) -> Result
             }
             _ => {
                 let (class, reg) = place(selector, operand, ty)?;
-                let value = selector.in_register(arg)?;
+                let value = selector.reg(arg);
                 narrow_class(selector.selection().func, value, class);
                 reg.map_or(value.into(), |reg| Operand::value(value).fixed(reg))
             }

@@ -15,8 +15,8 @@ use std::rc::Rc;
 use defuse_mir::analysis::{Cfg, Loops};
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{
-    Block, Builder, CallFlags, Function, Head, Inst, Module, Op, Operand, OperandDesc, Origin, Phase,
-    Position, RegClass, Result, Type, Value,
+    Block, Builder, CallFlags, Function, Head, Inst, Module, Op, Operand, OperandDesc, Phase, Position,
+    RegClass, Result, Type, Value,
 };
 use defuse_target::Context;
 use smallvec::SmallVec;
@@ -43,10 +43,7 @@ pub trait Selector<'f> {
     fn lower_arguments(&mut self, params: &[Value]) -> Result<()>;
 
     /// Emits instructions that put the constant `value` in a register, without writing flags.
-    ///
-    /// # Errors
-    /// If the target cannot make such an address.
-    fn materialize(&mut self, value: Value) -> Result<Value>;
+    fn materialize(&mut self, value: Value) -> Value;
 
     /// Emits the instructions that do what `inst` does; the walk then removes it.
     ///
@@ -65,14 +62,11 @@ pub trait Selector<'f> {
     }
 
     /// `value` in a register.
-    ///
-    /// # Errors
-    /// As [`Selector::materialize`].
     #[inline]
-    fn in_register(&mut self, value: Value) -> Result<Value> {
+    fn reg(&mut self, value: Value) -> Value {
         let func = &self.selection().func;
         if func.as_constant(value).is_none() {
-            return Ok(value);
+            return value;
         }
         if !func.is_undefined(value) {
             return self.materialize(value);
@@ -81,7 +75,14 @@ pub trait Selector<'f> {
         let class = self.class_of(ty);
         let undefined = self.selection().func.new_reg_value(class);
         self.selection().emit(Op::Undef, &[undefined.into()], &[]);
-        Ok(undefined)
+        undefined
+    }
+
+    /// Input number `index` of `inst`, in a register.
+    #[inline]
+    fn input(&mut self, inst: Inst, index: usize) -> Value {
+        let value = self.selection().func.arg(inst, index);
+        self.reg(value)
     }
 }
 
@@ -277,7 +278,7 @@ fn select_block<'f>(selector: &mut impl Selector<'f>, block: Block) -> Result<()
         let origin = state.func.origin(inst);
         (state.position, state.origin) = (Position::Before(inst), origin);
         if state.func.next_inst(inst).is_none() {
-            materialize_edge_arguments(selector, block, origin)?;
+            materialize_edge_arguments(selector, block);
         }
         let results = match op {
             Op::Jump | Op::Unreachable | Op::Entry | Op::Target => continue,
@@ -303,19 +304,14 @@ fn select_block<'f>(selector: &mut impl Selector<'f>, block: Block) -> Result<()
     Ok(())
 }
 
-fn materialize_edge_arguments<'f>(
-    selector: &mut impl Selector<'f>,
-    block: Block,
-    origin: Origin,
-) -> Result<()> {
+fn materialize_edge_arguments<'f>(selector: &mut impl Selector<'f>, block: Block) {
     for edge in selector.selection().func.successors(block) {
         for index in 0..selector.selection().func.edge_args(edge).len() {
             let arg = selector.selection().func.edge_arg(edge, index);
-            let in_register = selector.in_register(arg).map_err(|error| error.or_at(origin))?;
+            let in_register = selector.reg(arg);
             if in_register != arg {
                 selector.selection().func.set_edge_arg(edge, index, in_register);
             }
         }
     }
-    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Atomic operations, as exclusive loops between barriers.
 
-use defuse_codegen::select::Results;
+use defuse_codegen::select::{Results, Selector};
 use defuse_mir::{Head, Inst, MemFlags, MemInfo, Op, Operand, Value};
 
 use super::{Isel, Test};

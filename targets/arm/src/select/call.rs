@@ -1,6 +1,6 @@
 //! Calls, tail calls and returns.
 
-use defuse_codegen::select::Results;
+use defuse_codegen::select::{Results, Selector};
 use defuse_mir::{
     AbiParam, CallFlags, CallInfo, Constant, Error, Head, Inst, Linkage, MemInfo, MemObject, Op, Operand,
     ParamRole, Result, Signature, SlotData, SlotKind, Type, UnitSet, Value,

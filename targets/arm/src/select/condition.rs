@@ -1,5 +1,6 @@
 //! Comparisons, truth values and selects.
 
+use defuse_codegen::select::Selector;
 use defuse_mir::{FloatCond, Inst, IntCond, Op, Type, Value};
 
 use super::logic::run_of_ones;

@@ -94,7 +94,7 @@ impl Isel<'_> {
             .variadic_start
             .ok_or_else(|| Error::new("`va_start` is in a function that is not variadic"))?;
         let start = self.at.func.constant(Type::I32, Constant::Slot(slot, 0));
-        let inputs = [self.in_register(start)?.into(), self.input(inst, 0).into(), 0.into()];
+        let inputs = [self.reg(start).into(), self.input(inst, 0).into(), 0.into()];
         let aux = self.at.func.add_mem_info(MemInfo::new(Type::I32, 4));
         self.at.machine_inst(Head::from(Opcode::Str).with_aux(aux), &inputs);
         Ok(())

@@ -1,6 +1,6 @@
 //! Floating-point arithmetic and conversions.
 
-use defuse_codegen::select::Results;
+use defuse_codegen::select::{Results, Selector};
 use defuse_mir::{Inst, Op, Type, Value};
 
 use super::Isel;

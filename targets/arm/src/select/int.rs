@@ -1,6 +1,6 @@
 //! Integer arithmetic, with shifted operands, extensions and products folded in.
 
-use defuse_codegen::select::Results;
+use defuse_codegen::select::{Results, Selector};
 use defuse_mir::{Inst, Op, Operand, Value};
 use smallvec::smallvec;
 

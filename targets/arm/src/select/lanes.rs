@@ -1,5 +1,6 @@
 //! Builds vectors, takes them apart and rearranges their lanes.
 
+use defuse_codegen::select::Selector;
 use defuse_mir::{Constant, Inst, Op, Operand, Type, Value};
 use smallvec::SmallVec;
 

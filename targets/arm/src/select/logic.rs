@@ -1,5 +1,6 @@
 //! Bitwise operations, shifts and bit fields.
 
+use defuse_codegen::select::Selector;
 use defuse_mir::{Inst, Op, Operand, Type, Value};
 
 use super::int::shift_kind;

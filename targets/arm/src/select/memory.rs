@@ -1,6 +1,6 @@
 //! Loads, stores and their addressing modes; the stack pointer.
 
-use defuse_codegen::select::Results;
+use defuse_codegen::select::{Results, Selector};
 use defuse_mir::{Constant, Flags, Head, Inst, Op, Operand, Ordering, Type, Value};
 use smallvec::{SmallVec, smallvec};
 

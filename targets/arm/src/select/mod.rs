@@ -82,8 +82,8 @@ impl<'f> Selector<'f> for Isel<'f> {
         self.arguments(params)
     }
 
-    fn materialize(&mut self, value: Value) -> Result<Value> {
-        Ok(self.constant(value))
+    fn materialize(&mut self, value: Value) -> Value {
+        self.constant(value)
     }
 
     fn select(&mut self, inst: Inst) -> Result<Results> {
@@ -189,18 +189,6 @@ impl Isel<'_> {
             other => return Err(Error::new(format!("`{}` is not supported on ARM", other.name()))),
         }
         Ok(())
-    }
-
-    /// `value` in a register.
-    #[inline]
-    fn reg(&mut self, value: Value) -> Value {
-        self.in_register(value).expect("every constant can be made")
-    }
-
-    /// Input number `index` of `inst`, in a register.
-    #[inline]
-    fn input(&mut self, inst: Inst, index: usize) -> Value {
-        self.reg(self.at.func.arg(inst, index))
     }
 
     /// `opcode` on `args`, each in a register.

@@ -1,5 +1,6 @@
 //! Vector arithmetic with NEON.
 
+use defuse_codegen::select::Selector;
 use defuse_mir::{Constant, FloatCond, Inst, IntCond, Op, Operand, Type, Value};
 use smallvec::SmallVec;
 

@@ -1,6 +1,6 @@
 //! Calls, returns and intrinsics.
 
-use defuse_codegen::select::Results;
+use defuse_codegen::select::{Results, Selector};
 use defuse_mir::{CallFlags, Error, Head, Inst, Op, Operand, Result, SymbolKind, Type, Value};
 use smallvec::{SmallVec, smallvec};
 

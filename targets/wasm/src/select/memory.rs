@@ -2,7 +2,7 @@
 //!
 //! Without the feature `atomics` there is one thread, and an atomic access is a plain one.
 
-use defuse_codegen::select::Results;
+use defuse_codegen::select::{Results, Selector};
 use defuse_mir::{
     AtomicOp, Constant, Flags, Head, Inst, IntCond, MemFlags, MemInfo, Op, Operand, Ordering, SymbolKind,
     Type, Value,

@@ -61,7 +61,7 @@ impl<'f> Selector<'f> for Isel<'f> {
         Ok(())
     }
 
-    fn materialize(&mut self, value: Value) -> Result<Value> {
+    fn materialize(&mut self, value: Value) -> Value {
         let func = &*self.at.func;
         let ty = func.ty(value);
         let address = match *func.as_constant(value).expect("it is a constant") {
@@ -80,20 +80,20 @@ impl<'f> Selector<'f> for Isel<'f> {
                 self.apply(Opcode::I32Add, &[self.frame, offset])
             }
             Constant::Bits(bits) if ty.is_int() => {
-                return Ok(self.int(ty, if ty == Type::I1 { bits as i64 } else { ty.sign_extend(bits) }));
+                return self.int(ty, if ty == Type::I1 { bits as i64 } else { ty.sign_extend(bits) });
             }
             // Assembly has no way to write the payload of a NaN.
             Constant::Bits(bits) if is_nan(ty, bits) && bits & (ty.mask() >> 1) != default_nan(ty) => {
                 let bits = self.int(ty.as_int(), bits as i64);
-                return Ok(self.apply(row(Op::Bitcast, 0, ty.as_int(), class_of(ty)), &[bits]));
+                return self.apply(row(Op::Bitcast, 0, ty.as_int(), class_of(ty)), &[bits]);
             }
-            Constant::Vector(ref lanes) => return Ok(self.build_vector(ty, &lanes.clone())),
+            Constant::Vector(ref lanes) => return self.build_vector(ty, &lanes.clone()),
             _ => {
                 let opcode = if ty == Type::F32 { Opcode::F32Const } else { Opcode::F64Const };
-                return Ok(self.at.machine_value(opcode, &[Operand::constant(value)]));
+                return self.at.machine_value(opcode, &[Operand::constant(value)]);
             }
         };
-        Ok(if ty == Type::I64 { self.apply(Opcode::I64ExtendI32U, &[address]) } else { address })
+        if ty == Type::I64 { self.apply(Opcode::I64ExtendI32U, &[address]) } else { address }
     }
 
     fn select(&mut self, inst: Inst) -> Result<Results> {
@@ -218,17 +218,6 @@ impl Isel<'_> {
     #[inline]
     fn is_number(&self, inst: Inst, index: usize, number: i64) -> bool {
         self.at.func.as_signed(self.at.func.arg(inst, index)) == Some(number)
-    }
-
-    /// `value`, or for a constant the instruction that makes it.
-    #[inline]
-    fn reg(&mut self, value: Value) -> Value {
-        self.in_register(value).expect("every constant can be made")
-    }
-
-    #[inline]
-    fn input(&mut self, inst: Inst, index: usize) -> Value {
-        self.reg(self.at.func.arg(inst, index))
     }
 
     /// Emits `head` on `args`, with `immediate` after them.

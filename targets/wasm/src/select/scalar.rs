@@ -1,5 +1,6 @@
 //! Comparisons, selects and conversions.
 
+use defuse_codegen::select::Selector;
 use defuse_mir::{Flags, FloatCond, Inst, IntCond, Op, Type, Value};
 
 use super::{Isel, is_nan, row};

@@ -1,6 +1,6 @@
 //! Building vectors and taking them apart.
 
-use defuse_codegen::select::Results;
+use defuse_codegen::select::{Results, Selector};
 use defuse_mir::{Constant, Inst, IntCond, Op, Operand, Type, Value};
 
 use super::{Isel, row};
