@@ -58,6 +58,25 @@ const ARM_SOFT_LINUX: Glibc = Glibc {
     witness: Some("armv7a-linux-gnueabi"),
 };
 
+const POWERPC_PACKAGES: &[Package] = &[
+    packages::LLD,
+    Package::new("qemu-user", "qemu-ppc64le"),
+    Package::new("gcc-powerpc64le-linux-gnu", "powerpc64le-linux-gnu-gcc"),
+    Package::new("libc6-dev-ppc64el-cross", "/usr/powerpc64le-linux-gnu/lib/libc.a"),
+];
+
+/// Code for POWER8 runs here too: the C library has instructions that QEMU's POWER8 rejects.
+const POWER9_LINUX: Glibc = Glibc {
+    gnu_triple: "powerpc64le-linux-gnu",
+    qemu: &["qemu-ppc64le", "-cpu", "power9"],
+    packages: POWERPC_PACKAGES,
+    witness: None,
+};
+
+const POWER10_LINUX: Glibc = Glibc { qemu: &["qemu-ppc64le", "-cpu", "power10"], ..POWER9_LINUX };
+
+const POWER9: CycleModel = CycleModel { cpu: "pwr9", comment: "#", is_branch: |mnemonic, _| mnemonic.starts_with('b') };
+
 const WASI_HEADERS: &str = "/usr/include/wasm32-wasi";
 
 const CORTEX_A57: CycleModel = CycleModel { cpu: "cortex-a57", comment: "@", is_branch: is_arm_branch };
@@ -128,6 +147,39 @@ pub(crate) static TARGETS: &[Target] = &[
         platform: &ARM_LINUX,
         cycle_model: None,
         is_variant: true,
+        optimizes: false,
+    },
+    Target {
+        name: "pwr8",
+        crate_name: "powerpc",
+        triple: "powerpc64le-unknown-linux-gnu",
+        cpu: "pwr8",
+        cflags: &[],
+        platform: &POWER9_LINUX,
+        cycle_model: Some(POWER9),
+        is_variant: false,
+        optimizes: false,
+    },
+    Target {
+        name: "pwr9",
+        crate_name: "powerpc",
+        triple: "powerpc64le-unknown-linux-gnu",
+        cpu: "pwr9",
+        cflags: &[],
+        platform: &POWER9_LINUX,
+        cycle_model: Some(POWER9),
+        is_variant: true,
+        optimizes: false,
+    },
+    Target {
+        name: "pwr10",
+        crate_name: "powerpc",
+        triple: "powerpc64le-unknown-linux-gnu",
+        cpu: "pwr10",
+        cflags: &[],
+        platform: &POWER10_LINUX,
+        cycle_model: None,
+        is_variant: false,
         optimizes: false,
     },
     Target {
