@@ -75,7 +75,8 @@ const POWER9_LINUX: Glibc = Glibc {
 
 const POWER10_LINUX: Glibc = Glibc { qemu: &["qemu-ppc64le", "-cpu", "power10"], ..POWER9_LINUX };
 
-const POWER9: CycleModel = CycleModel { cpu: "pwr9", comment: "#", is_branch: |mnemonic, _| mnemonic.starts_with('b') };
+const POWER9: CycleModel =
+    CycleModel { cpu: "pwr9", comment: "#", is_branch: |mnemonic, _| mnemonic.starts_with('b') };
 
 const WASI_HEADERS: &str = "/usr/include/wasm32-wasi";
 

@@ -16,6 +16,14 @@ pub fn preheader(func: &Function, loops: &Loops, current: Loop) -> Option<Block>
     (entries.next().is_none() && func.op(func.terminator(source)) == Op::Jump).then_some(source)
 }
 
+/// The edge from the preheader of `current`, and the edge back if it has one, from no inner loop.
+pub(crate) fn ways_in(func: &Function, loops: &Loops, current: Loop) -> Option<(Edge, Edge)> {
+    let header = Some(loops.header(current)).filter(|&header| func.predecessor_count(header) == 2)?;
+    let entry = func.successor(preheader(func, loops, current)?, 0);
+    let back = func.predecessors(header).find(|&edge| edge != entry)?;
+    (loops.innermost(func.edge_source(back)) == Some(current)).then_some((entry, back))
+}
+
 /// Gives a preheader to each loop that no indirect jump enters. `func` is in SSA form.
 pub fn make_preheaders(func: &mut Function, context: &mut Context<'_>) {
     let loops = context.analyses.loops(func);

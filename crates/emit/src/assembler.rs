@@ -77,7 +77,14 @@ impl Addresses {
 
 pub(crate) enum Kind<R> {
     Bind(Label),
+    /// A label that only the object's own tables need, so that assembly does not define it.
+    Note(Label),
     Align(u32),
+    /// The next `bytes` bytes must not cross a multiple of `boundary`.
+    Together {
+        bytes: u32,
+        boundary: u32,
+    },
     Variable(R),
     /// The next piece loads this literal, whose label must be at most `reach` bytes after its start.
     Wants {
@@ -92,6 +99,10 @@ pub(crate) enum Kind<R> {
     Data(Literal),
     /// The end of an island.
     Resume,
+}
+
+fn padding_before(start: u32, bytes: u32, boundary: u32) -> u32 {
+    Some(start.next_multiple_of(boundary) - start).filter(|&room| room < bytes).unwrap_or(0)
 }
 
 /// Something that comes after the first `bytes` fixed bytes and `text` bytes of their assembly.
@@ -144,6 +155,19 @@ impl<R: Relaxable> Assembler<R> {
     /// Puts `label` here.
     pub fn bind(&mut self, label: Label) {
         self.push(Kind::Bind(label));
+    }
+
+    /// A label for this place, which assembly text does not define.
+    pub fn here(&mut self) -> Label {
+        let label = self.new_label();
+        self.push(Kind::Note(label));
+        label
+    }
+
+    /// Pads, if the next `bytes` bytes would cross a multiple of `boundary`, up to that. The function
+    /// must be aligned at least as much.
+    pub fn keep_together(&mut self, bytes: u32, boundary: u32) {
+        self.push(Kind::Together { bytes, boundary });
     }
 
     /// Pads to a multiple of `bytes`. The function must be aligned at least as much.
@@ -223,11 +247,12 @@ impl<R: Relaxable> Assembler<R> {
         for (piece, start) in self.pieces.iter().zip(starts) {
             *start = piece.bytes + added;
             added += match &piece.kind {
-                Kind::Bind(label) => {
+                Kind::Bind(label) | Kind::Note(label) => {
                     self.labels.offsets[label.0 as usize] = *start;
                     0
                 }
                 Kind::Align(bytes) => start.next_multiple_of(*bytes) - *start,
+                Kind::Together { bytes, boundary } => padding_before(*start, *bytes, *boundary),
                 Kind::Variable(code) if longest => code.max_size(),
                 Kind::Variable(code) => code.size(),
                 Kind::Data(literal) => literal.size(),
@@ -259,7 +284,14 @@ impl<R: Relaxable> Assembler<R> {
             (bytes, text) = (piece.bytes as usize, piece.text as usize);
             match &piece.kind {
                 Kind::Bind(label) => out.label_line(self.labels.name(*label)),
-                Kind::Align(1) | Kind::Wants { .. } | Kind::Break { .. } => {}
+                Kind::Align(1) | Kind::Note(_) | Kind::Wants { .. } | Kind::Break { .. } => {}
+                Kind::Together { bytes, boundary } => {
+                    let padding = padding_before(out.offset() as u32, *bytes, *boundary);
+                    if padding != 0 {
+                        R::write_padding(self.mode, padding, &mut out);
+                        out.line(format_args!(".p2align\t{}", boundary.trailing_zeros()));
+                    }
+                }
                 Kind::Align(multiple) => {
                     let at = out.offset() as u32;
                     R::write_padding(self.mode, at.next_multiple_of(*multiple) - at, &mut out);

@@ -15,6 +15,8 @@ pub enum RelocTarget {
     Function,
     /// The first byte of the function's [`Companion`](crate::Companion) with this index, likewise.
     Companion(u8),
+    /// Nothing: the relocation is a hint about the code itself.
+    Nothing,
 }
 
 /// A place for the linker to fill in.
@@ -83,6 +85,20 @@ impl Chunk {
     #[inline]
     pub fn reloc(&mut self, kind: u32, target: RelocTarget, addend: i64) {
         self.relocs.push(Reloc { offset: self.offset(), kind, target, addend });
+    }
+
+    /// Adds `relocs`, as offset, kind, target and addend, each after those that its place has.
+    pub fn insert_relocs(&mut self, relocs: impl Iterator<Item = (u64, u32, RelocTarget, i64)>) {
+        let known = self.relocs.len();
+        self.relocs.extend(relocs.map(|(offset, kind, target, addend)| Reloc {
+            offset,
+            kind,
+            target,
+            addend,
+        }));
+        if self.relocs.len() != known {
+            self.relocs.sort_by_key(|reloc| reloc.offset);
+        }
     }
 
     /// Marks the bytes that are appended next with the local symbol `name`.

@@ -98,7 +98,7 @@ pub(crate) fn place<R: Relaxable>(
         .map(|piece| {
             let offset = piece.bytes + added;
             added += match &piece.kind {
-                Kind::Align(bytes) => *bytes,
+                Kind::Align(bytes) | Kind::Together { bytes, .. } => *bytes,
                 Kind::Variable(code) => code.max_size(),
                 _ => 0,
             };

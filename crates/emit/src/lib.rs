@@ -5,8 +5,10 @@
 //! data into sections, and is written as ELF or as assembly text.
 
 mod assembler;
+mod blocks;
 mod chunk;
 mod elf;
+mod frames;
 mod islands;
 mod names;
 mod object;
@@ -14,7 +16,9 @@ mod sections;
 mod text;
 
 pub use assembler::{Addresses, Assembler, Label, Relaxable};
+pub use blocks::TwoWay;
 pub use chunk::{Chunk, Reloc, RelocTarget};
+pub use frames::{CallFrames, FrameConvention, FrameRule};
 pub use islands::Literal;
 pub use names::symbol_name;
 pub use object::{Companion, Format, FunctionCode, Object};

@@ -48,7 +48,7 @@ impl Format {
 }
 
 /// Data that describes a function, such as its unwind table. It goes in a section that is kept or
-/// dropped with the function's own. Assembly has directives for it instead.
+/// dropped with the function's own. Assembly has its text, or if it has none, directives for it instead.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Companion {
@@ -58,14 +58,18 @@ pub struct Companion {
     pub kind: u32,
     /// Whether the linker keeps such sections in the order of their code.
     pub is_ordered: bool,
-    /// The data, which is aligned to 4 bytes.
+    /// Whether it joins those of all other functions in one section, which the linker itself takes apart.
+    pub is_pooled: bool,
+    /// Its alignment, as a power of two.
+    pub align_log2: u8,
+    /// The data.
     pub chunk: Chunk,
 }
 
 impl Companion {
-    /// Describes a companion; see the fields.
+    /// Describes a companion that is aligned to 4 bytes and not pooled; see the fields.
     pub fn new(section: &'static str, kind: u32, is_ordered: bool, chunk: Chunk) -> Companion {
-        Companion { section, kind, is_ordered, chunk }
+        Companion { section, kind, is_ordered, is_pooled: false, align_log2: 2, chunk }
     }
 }
 
@@ -81,6 +85,8 @@ pub struct FunctionCode {
     pub align_log2: u8,
     /// Bits set in the symbol's value, to tell callers the instruction set.
     pub address_tag: u8,
+    /// Bits set in the symbol's `st_other`, above its visibility.
+    pub other_bits: u8,
     /// The directives that come before its label in assembly.
     pub preamble: String,
     /// The labels in it that are symbols, with their offsets. Its text defines them itself.
@@ -93,7 +99,16 @@ impl FunctionCode {
     /// The function `symbol` with the code `chunk`.
     pub fn new(symbol: Symbol, chunk: Chunk, align_log2: u8) -> FunctionCode {
         let (preamble, labels, companions) = Default::default();
-        FunctionCode { symbol, chunk, align_log2, address_tag: 0, preamble, labels, companions }
+        FunctionCode {
+            symbol,
+            chunk,
+            align_log2,
+            address_tag: 0,
+            other_bits: 0,
+            preamble,
+            labels,
+            companions,
+        }
     }
 }
 

@@ -117,15 +117,19 @@ impl Sections {
             self.symbols.insert(label, Place { offset: place.offset + u64::from(offset), ..place });
         }
         let places = code.companions.iter().enumerate().map(|(which, companion)| {
-            let name = [companion.section.as_bytes(), &suffix].concat();
             let model = Section {
                 kind: companion.kind,
                 flags: SHF_ALLOC | if companion.is_ordered { SHF_LINK_ORDER } else { 0 },
-                align_log2: 2,
+                align_log2: companion.align_log2,
                 size: companion.chunk.offset(),
                 ..Section::default()
             };
-            let key = Key { name, group: declared.comdat, owner: Some(place.section) };
+            let key = if companion.is_pooled {
+                Key { name: companion.section.into(), group: None, owner: None }
+            } else {
+                let name = [companion.section.as_bytes(), &suffix].concat();
+                Key { name, group: declared.comdat, owner: Some(place.section) }
+            };
             self.append(key, model, Item::Companion(index, which))
         });
         let places = places.collect();

@@ -38,7 +38,11 @@ impl Printer<'_> {
         if let Some(name) = &module.source_name {
             writeln!(self.out, "\t.file\t\"{}\"", escaped(name))?;
         }
-        for (key, section) in sections.all.iter().filter(|entry| entry.0.owner.is_none()) {
+        let is_spelt = |&(_, item): &(u64, Item)| match item {
+            Item::Companion(function, which) => functions[function].companions[which].chunk.text.is_some(),
+            _ => true,
+        };
+        for (key, section) in sections.all.iter().filter(|entry| entry.1.items.iter().any(is_spelt)) {
             self.section(key, section)?;
             for &(_, item) in &section.items {
                 match item {
@@ -54,7 +58,12 @@ impl Printer<'_> {
                             symbol_name(module, symbol)
                         )?;
                     }
-                    Item::Companion(..) => {}
+                    Item::Companion(function, which) => {
+                        let companion = &functions[function].companions[which];
+                        if let Some(text) = &companion.chunk.text {
+                            write!(self.out, "\t.p2align\t{}, 0\n{text}", companion.align_log2)?;
+                        }
+                    }
                 }
             }
         }

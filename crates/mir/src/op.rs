@@ -380,6 +380,11 @@ coded_enum! {
         JumpTable "jumptable",
         /// `address`: goes to the successor whose label has that address.
         JumpIndirect "jumpindirect",
+        /// `count`, in legal MIR: sets the processor's loop counter for the loop that this block enters.
+        /// A count of 0 stands for the counter's whole range.
+        LoopStart "loopstart",
+        /// In legal MIR: counts an iteration, and goes to the first successor if any are left.
+        LoopEnd "loopend",
         /// `values...`: returns them.
         Return "return",
         /// Never reached. It stays in every phase.
@@ -414,11 +419,11 @@ impl Op {
             AtomicRmw | CmpXchg | Fence | InlineAsm | Trap | DebugTrap | SetJump | LongJump | Intrinsic
             | Alloca | StackSave | StackRestore | Target => ANYTHING,
             Call => ANYTHING.union(Effects::CALL),
-            Prefetch | Entry => Effects::ORDERED,
+            Prefetch | Entry | LoopStart => Effects::ORDERED,
             LifetimeStart | LifetimeEnd => Effects::MARKER,
             Spill => Effects::WRITES,
             Reload => Effects::READS,
-            Jump | Branch | Switch | JumpTable | JumpIndirect | Unreachable => Effects::TERMINATOR,
+            Jump | Branch | Switch | JumpTable | JumpIndirect | LoopEnd | Unreachable => Effects::TERMINATOR,
             Return => Effects::TERMINATOR.union(Effects::RETURN),
             _ => Effects::empty(),
         }

@@ -16,6 +16,8 @@ pub struct LoopCosts {
     pub multiplies_and_adds: bool,
     /// Whether an addition also tells whether its result is zero, which saves the comparison.
     pub addition_tests_zero: bool,
+    /// Whether an access that steps its base always uses the new address.
+    pub steps_first: bool,
 }
 
 impl LoopCosts {
@@ -27,6 +29,7 @@ impl LoopCosts {
             adds_shifted: false,
             multiplies_and_adds: false,
             addition_tests_zero: false,
+            steps_first: false,
         }
     }
 }
@@ -54,5 +57,10 @@ pub trait AddressingHooks: Sync {
     /// Whether the load or store `access`, in legal MIR, can have `mode` at no cost.
     fn has_mode(&self, func: &Function, access: Inst, mode: AddressMode) -> bool {
         mode == AddressMode::Offset(0)
+    }
+
+    /// Whether the processor has a loop counter, which `inst`, in legal MIR, leaves as it is.
+    fn keeps_counter(&self, func: &Function, inst: Inst) -> bool {
+        false
     }
 }

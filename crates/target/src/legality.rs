@@ -59,6 +59,8 @@ pub struct Legality {
     pub unaligned_vectors: bool,
     /// A float type whose registers hold it and pass it in calls, but compute nothing with it.
     pub storage_only: Option<Type>,
+    /// The letters for `f128` in the names of libgcc's functions, and the ending of those of the C library.
+    pub quad_names: (&'static str, &'static str),
     /// The most stores that a copy or fill of known length becomes, rather than a call.
     pub max_inline_stores: u32,
     /// A float or vector register type that copies memory faster than integer registers do.
@@ -99,6 +101,7 @@ impl Legality {
             float_align: 16,
             unaligned_vectors: false,
             storage_only: None,
+            quad_names: ("tf", "l"),
             max_inline_stores: 8,
             copy_type: None,
             min_jump_table_cases: 4,

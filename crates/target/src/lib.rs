@@ -16,9 +16,9 @@ use defuse_mir::{Attributes, Function, Machine, Module, Result, UnitSet};
 pub use addressing::{AddressMode, AddressingHooks, LoopCosts};
 pub use defuse_mir as mir;
 pub use legality::{Legality, RuntimeCall};
-pub use options::{FileType, FloatAbi, OptLevel, Options};
+pub use options::{FeatureSwitch, FileType, FloatAbi, OptLevel, Options};
 pub use pass::{Analyses, Context, Pass, Workspace};
-pub use peephole::{PeepholeHooks, ReservedCopy, Update};
+pub use peephole::{Extended, PeepholeHooks, ReservedCopy, Update};
 pub use schedule::{IssueModel, ScheduleHooks, Timing};
 pub use target_lexicon::{self as triple, Triple};
 

@@ -1,5 +1,6 @@
 //! What the user asks of one compilation.
 
+use defuse_mir::Attributes;
 use target_lexicon::Triple;
 
 /// How hard to work on the code.
@@ -67,7 +68,46 @@ pub struct Options {
     pub verify: bool,
 }
 
+/// One entry of a list of features.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct FeatureSwitch<'a> {
+    /// The feature.
+    pub name: &'a str,
+    /// Whether it is switched on, or else off.
+    pub is_on: bool,
+    /// Whether the user typed it, so that an unknown name is a mistake. Front ends list many that mean
+    /// nothing to a code generator.
+    pub is_typed: bool,
+}
+
 impl Options {
+    /// The processor that a function with `attributes` is compiled for, if one is named.
+    pub fn cpu_for<'a>(&'a self, attributes: &'a Attributes) -> Option<&'a str> {
+        attributes.cpu.as_deref().or(self.cpu.as_deref()).filter(|cpu| !cpu.is_empty())
+    }
+
+    /// The switches for a function with `attributes`, in the order in which they apply, after those
+    /// that its processor `implies`.
+    pub fn feature_switches<'a>(
+        &'a self,
+        implies: &'a str,
+        attributes: &'a Attributes,
+    ) -> impl Iterator<Item = FeatureSwitch<'a>> {
+        let lists = [
+            (implies, false),
+            (attributes.features.as_deref().unwrap_or_default(), false),
+            (&self.features, true),
+        ];
+        lists.into_iter().flat_map(|(list, is_typed)| {
+            list.split(',').filter(|entry| !entry.is_empty()).map(move |entry| FeatureSwitch {
+                name: entry.trim_start_matches(['+', '-']),
+                is_on: !entry.starts_with('-'),
+                is_typed,
+            })
+        })
+    }
+
     /// Optimised, position-dependent object code for `triple`.
     pub fn new(triple: Triple) -> Options {
         Options {

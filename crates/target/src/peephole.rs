@@ -3,7 +3,7 @@
 //! A shared pass owns the walk and the reasons why a change is safe; the target owns what its
 //! instructions mean. A hook that edits either finishes its edit and returns true, or changes nothing.
 
-use defuse_mir::{Function, Inst, Operand, Reg, Value};
+use defuse_mir::{Extension, Function, Inst, Operand, Reg, Value};
 
 /// A copy between a value and a reserved register, such as the stack pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,20 @@ pub enum Update {
     Before,
     /// It accesses the old address.
     After,
+}
+
+/// Whether a result is an extension of its low bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Extended {
+    /// It may not be.
+    No,
+    /// It is.
+    Yes,
+    /// It is once [`PeepholeHooks::extend_result`] has been called.
+    OnRequest,
+    /// It is if all the inputs are whose bits are set here.
+    LikeInputs(u8),
 }
 
 /// A target's peephole hooks. Every default does nothing.
@@ -46,6 +60,31 @@ pub trait PeepholeHooks: Sync {
     /// The value that `inst` extends, and how many of its low bits the result keeps.
     fn as_extension(&self, func: &Function, inst: Inst) -> Option<(Value, u32)> {
         None
+    }
+
+    /// The extension that `inst` makes of its first input, and of how many low bits, if that is all it does.
+    fn extension_made(&self, func: &Function, inst: Inst) -> Option<(Extension, u32)> {
+        None
+    }
+
+    /// Whether `result` of `inst` has `extension` of its low `bits` bits.
+    fn is_extended(
+        &self,
+        func: &Function,
+        inst: Inst,
+        result: Value,
+        extension: Extension,
+        bits: u32,
+    ) -> Extended {
+        Extended::No
+    }
+
+    /// Makes `inst` give `extension` from now on, where it answered [`Extended::OnRequest`].
+    fn extend_result(&self, func: &mut Function, inst: Inst, extension: Extension) {}
+
+    /// Whether the result of `inst` costs more to keep across a call than to compute again.
+    fn is_short_lived(&self, func: &Function, inst: Inst) -> bool {
+        false
     }
 
     /// How many low bits of input number `input` matter to `inst`, if not all do.

@@ -2,7 +2,7 @@
 
 use defuse_mir::{Attributes, Error, Reg, Result};
 use defuse_target::triple::{Architecture, Environment};
-use defuse_target::{FloatAbi, Options};
+use defuse_target::{FeatureSwitch, FloatAbi, Options};
 
 use crate::fields::{a32_immediate, t32_immediate};
 use crate::regs::r;
@@ -91,12 +91,7 @@ impl Features {
             later if later.starts_with("v8") && later != "v8m.base" => features.enable("armv8-a"),
             _ => false,
         };
-        let cpu = attributes
-            .cpu
-            .as_deref()
-            .or(options.cpu.as_deref())
-            .filter(|cpu| !cpu.is_empty())
-            .unwrap_or("generic");
+        let cpu = options.cpu_for(attributes).unwrap_or("generic");
         let Some((_, implied)) =
             PROCESSORS.iter().find(|row| row.0.split_whitespace().any(|name| name == cpu))
         else {
@@ -105,31 +100,17 @@ impl Features {
                 cpu.escape_debug()
             )));
         };
-        for (list, is_typed) in [
-            (*implied, false),
-            (attributes.features.as_deref().unwrap_or_default(), false),
-            (&options.features, true),
-        ] {
-            for entry in list.split(',').filter(|entry| !entry.is_empty()) {
-                let name = entry.trim_start_matches(['+', '-']);
-                let is_on = !entry.starts_with('-');
-                if is_on && UNSUPPORTED.contains(&name) {
-                    return Err(Error::new(format!("the ARM feature `{name}` is not supported")));
-                }
-                let has_effect = if is_on { features.enable(name) } else { features.disable(name) };
-                is_known |= has_effect && name.starts_with("armv");
-                if is_typed
-                    && !has_effect
-                    && !IGNORED
-                        .split_whitespace()
-                        .chain(UNSUPPORTED.iter().copied())
-                        .any(|known| known == name)
-                {
-                    return Err(Error::new(format!(
-                        "`{}` is no feature of ARMv7 or later",
-                        name.escape_debug()
-                    )));
-                }
+        for FeatureSwitch { name, is_on, is_typed, .. } in options.feature_switches(implied, attributes) {
+            if is_on && UNSUPPORTED.contains(&name) {
+                return Err(Error::new(format!("the ARM feature `{name}` is not supported")));
+            }
+            let has_effect = if is_on { features.enable(name) } else { features.disable(name) };
+            is_known |= has_effect && name.starts_with("armv");
+            if is_typed
+                && !has_effect
+                && !IGNORED.split_whitespace().chain(UNSUPPORTED.iter().copied()).any(|known| known == name)
+            {
+                return Err(Error::new(format!("`{}` is no feature of ARMv7 or later", name.escape_debug())));
             }
         }
         if !is_known || version.contains("eb") {

@@ -12,22 +12,23 @@ use super::{Legalizer, Values};
 const PURE: CallFlags =
     CallFlags::NO_READ.union(CallFlags::NO_WRITE).union(CallFlags::NO_UNWIND).union(CallFlags::WILL_RETURN);
 
-/// The letters for `ty` in the names of libgcc's functions.
-pub(super) fn libgcc_mode(ty: Type) -> Option<&'static str> {
-    Some(match ty {
-        Type::I32 => "si",
-        Type::I64 => "di",
-        Type::I128 => "ti",
-        Type::F16 => "hf",
-        Type::BF16 => "bf",
-        Type::F32 => "sf",
-        Type::F64 => "df",
-        Type::F128 => "tf",
-        _ => return None,
-    })
-}
-
 impl Legalizer<'_> {
+    /// The letters for `ty` in the names of libgcc's functions.
+    pub(super) fn libgcc_mode(&self, ty: Type) -> Option<&'static str> {
+        Some(match ty {
+            Type::I32 => "si",
+            Type::I64 => "di",
+            Type::I128 => "ti",
+            Type::F16 => "hf",
+            Type::BF16 => "bf",
+            Type::F32 => "sf",
+            Type::F64 => "df",
+            Type::F128 => self.legal.quad_names.0,
+            Type::F64X2 => "tf",
+            _ => return None,
+        })
+    }
+
     /// Whether results of these types are returned in registers.
     pub(super) fn fit_in_registers(&self, types: impl Iterator<Item = Type>) -> bool {
         let mut parts = SmallVec::new();

@@ -3,7 +3,6 @@
 use defuse_mir::{Constant, Extension, FloatCond, IntCond, MemInfo, Op, Type, Value};
 use smallvec::smallvec;
 
-use super::calls::libgcc_mode;
 use super::forms::Shape;
 use super::{Legalizer, Values};
 
@@ -23,7 +22,7 @@ impl Legalizer<'_> {
     pub(super) fn convert_float(&mut self, op: Op, ty: Type, value: Value) -> Value {
         use Op::*;
         let from = self.ty(value);
-        let [from_mode, mode] = [from, ty].map(|ty| libgcc_mode(ty).unwrap_or_default());
+        let [from_mode, mode] = [from, ty].map(|ty| self.libgcc_mode(ty).unwrap_or_default());
         match op {
             FExt if from == Type::BF16 && ty == Type::F32 => {
                 let halves = [self.func.int(Type::I16, 0), self.float_bits(value)];
@@ -71,7 +70,7 @@ impl Legalizer<'_> {
             .conversion_through(op, Op::FToS, ty, |op, wider| self.legal.allows_conversion(op, from, wider))
         {
             Some((_, wider)) if wider == ty => {
-                let [from_mode, mode] = [from, ty].map(|ty| libgcc_mode(ty).unwrap_or_default());
+                let [from_mode, mode] = [from, ty].map(|ty| self.libgcc_mode(ty).unwrap_or_default());
                 let sign = if op == Op::FToU { "uns" } else { "" };
                 self.runtime_op(op, ty, &[value], Extension::None, || format!("__fix{sign}{from_mode}{mode}"))
             }
@@ -116,7 +115,7 @@ impl Legalizer<'_> {
             .conversion_through(op, Op::SToF, from, |op, wider| self.legal.allows_conversion(op, wider, ty))
         {
             Some((_, wider)) if wider == from => {
-                let [from_mode, mode] = [from, ty].map(|ty| libgcc_mode(ty).unwrap_or_default());
+                let [from_mode, mode] = [from, ty].map(|ty| self.libgcc_mode(ty).unwrap_or_default());
                 let sign = if op == Op::UToF { "un" } else { "" };
                 self.runtime_op(op, ty, &[value], extension, || format!("__float{sign}{from_mode}{mode}"))
             }

@@ -3,7 +3,6 @@
 use defuse_mir::{Extension, Head, IntCond, Op, Type, Value};
 
 use super::Legalizer;
-use super::calls::libgcc_mode;
 
 impl Legalizer<'_> {
     /// Expands an operation with one result.
@@ -143,7 +142,7 @@ impl Legalizer<'_> {
             return self.binary(Op::Sub, a, multiple);
         }
         // The run-time library goes up to two words.
-        let Some(mode) = libgcc_mode(ty).filter(|_| ty.bits() <= 2 * self.word.bits()) else {
+        let Some(mode) = self.libgcc_mode(ty).filter(|_| ty.bits() <= 2 * self.word.bits()) else {
             return self.divide_by_loop(op, a, b);
         };
         let (sign, what) = (if is_signed { "" } else { "u" }, if op == division { "div" } else { "mod" });

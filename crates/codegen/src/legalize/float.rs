@@ -3,7 +3,6 @@
 use defuse_mir::{Extension, Flags, FloatCond, FloatKind, Head, IntCond, MathFn, Op, Type, Value};
 
 use super::Legalizer;
-use super::calls::libgcc_mode;
 
 impl Legalizer<'_> {
     /// Lowers a scalar operation that takes or gives a float.
@@ -11,7 +10,12 @@ impl Legalizer<'_> {
         use Op::*;
         let (op, from) = (head.op, self.ty(args[0]));
         if ty == Type::F64X2 || from == Type::F64X2 {
-            return self.unsupported(op, ty, Type::F64X2);
+            let has_doubles = self.legal.has_register(Type::F64);
+            return if has_doubles {
+                self.double_double_op(head, ty, args)
+            } else {
+                self.unsupported(op, ty, Type::F64X2)
+            };
         }
         match (op, args) {
             (FTrunc | FExt | FToU | FToS | FToUSat | FToSSat | UToF | SToF, &[a]) => {
@@ -30,7 +34,8 @@ impl Legalizer<'_> {
             }
             (FCmp, &[a, b]) => self.soft_compare(FloatCond::from_code(head.code), a, b),
             (FAdd | FSub | FMul | FDiv, _) => {
-                let name = || format!("__{}{}3", &op.name()[1..], libgcc_mode(ty).unwrap_or_default());
+                let mode = self.libgcc_mode(ty).unwrap_or_default();
+                let name = || format!("__{}{mode}3", &op.name()[1..]);
                 self.runtime_op(op, ty, args, Extension::None, name)
             }
             (FMulAdd, _) if self.legal.allows(Fma, ty) => {
@@ -103,16 +108,20 @@ impl Legalizer<'_> {
             Ole | Ugt => ("le", IntCond::Sle),
             Ord | Uno => ("unord", IntCond::Eq),
         };
-        let name = format!("__{name}{}2", libgcc_mode(self.ty(a)).unwrap_or_default());
-        // Where the hardware cannot compute with a type, libgcc takes it in integer registers.
+        let name = format!("__{name}{}2", self.libgcc_mode(self.ty(a)).unwrap_or_default());
+        // Where the hardware cannot compute with doubles, libgcc takes them in integer registers.
         let args = [a, b].map(|arg| {
-            if self.legal.storage_only == Some(self.ty(arg)) { self.float_bits(arg) } else { arg }
+            if self.legal.storage_only == Some(self.ty(arg)) && self.ty(arg) != Type::F128 {
+                self.float_bits(arg)
+            } else {
+                arg
+            }
         });
         let answer = self.pure_call(&name, Type::I32, &args, Extension::None);
         self.icmp_imm(if cond.holds(None) { test.inverted() } else { test }, answer, 0)
     }
 
-    fn maths_call(&mut self, head: Head, ty: Type, args: &[Value]) -> Value {
+    pub(super) fn maths_call(&mut self, head: Head, ty: Type, args: &[Value]) -> Value {
         let from = self.ty(args[0]);
         let stem = match head.op {
             Op::Sqrt | Op::Fma | Op::Floor | Op::Ceil | Op::RoundEven => head.op.name(),
@@ -122,9 +131,12 @@ impl Legalizer<'_> {
             op => return self.unsupported(op, ty, from),
         };
         let name = match from.float_kind() {
-            _ if stem == MathFn::Powi.name() => format!("__powi{}2", libgcc_mode(from).unwrap_or_default()),
+            _ if stem == MathFn::Powi.name() => {
+                format!("__powi{}2", self.libgcc_mode(from).unwrap_or_default())
+            }
             Some(FloatKind::Single) => format!("{stem}f"),
             Some(FloatKind::Double) => stem.to_owned(),
+            Some(FloatKind::Quad) => format!("{stem}{}", self.legal.quad_names.1),
             _ => format!("{stem}l"),
         };
         if head.op == Op::Math {

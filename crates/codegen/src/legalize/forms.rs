@@ -300,6 +300,11 @@ impl Legalizer<'_> {
         passing == Passing::Call && self.legal.packs_narrow_lanes && !self.legal.has_register(ty.lane())
     }
 
+    /// Whether a `ty` is passed as the two doubles that it is the sum of.
+    fn is_two_doubles(&self, ty: Type, passing: Passing) -> bool {
+        ty == Type::F64X2 && passing == Passing::Call && self.legal.has_register(Type::F64)
+    }
+
     /// Appends the types of what [`Legalizer::flatten`] makes of a `ty`.
     pub(super) fn flat_types(&self, ty: Type, passing: Passing, out: &mut SmallVec<[Type; 4]>) {
         match self.shape(ty) {
@@ -310,6 +315,7 @@ impl Legalizer<'_> {
             Shape::Lanes if !self.is_packed(ty, passing) => {
                 (0..ty.lanes()).for_each(|_| self.flat_types(ty.lane(), passing, out));
             }
+            Shape::Soft if self.is_two_doubles(ty, passing) => out.extend([Type::F64; 2]),
             Shape::Soft | Shape::Lanes => self.flat_types(Type::int(ty.bits()), passing, out),
         }
     }
@@ -333,6 +339,7 @@ impl Legalizer<'_> {
                     self.flatten(lane, extension, passing, out);
                 }
             }
+            Shape::Soft if self.is_two_doubles(ty, passing) => out.extend(self.doubles(value)),
             Shape::Soft | Shape::Lanes => {
                 let bits = self.bitcast(value, Type::int(ty.bits()));
                 self.flatten(bits, extension, passing, out);
@@ -366,6 +373,10 @@ impl Legalizer<'_> {
                 let lanes: Values =
                     (0..ty.lanes()).map(|_| self.assemble(ty.lane(), extension, passing, parts)).collect();
                 self.vector(ty, &lanes)
+            }
+            Shape::Soft if self.is_two_doubles(ty, passing) => {
+                let doubles: Values = parts.take(2).collect();
+                self.join(&doubles, ty)
             }
             Shape::Soft | Shape::Lanes => {
                 let bits = self.assemble(Type::int(ty.bits()), extension, passing, parts);

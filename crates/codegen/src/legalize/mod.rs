@@ -12,6 +12,7 @@ mod atomic;
 mod bulk;
 mod calls;
 mod convert;
+mod double_double;
 mod emit;
 mod expand;
 mod float;

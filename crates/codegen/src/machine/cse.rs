@@ -42,8 +42,12 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
                     context.count_many("machine-cse.conditions", setters.visit(func, inst, &mut next));
                 } else if !func.defs(inst).is_empty() && is_pure(func, inst) {
                     let known = seen.entry(fingerprint(func, inst)).or_insert((inst, stretch));
-                    let is_near_enough =
-                        known.1 == stretch || !is_cheap(func, inst) || hooks.recompute_cost(func, inst) > 1;
+                    let is_near_enough = known.1 == stretch
+                        || if is_cheap(func, inst) {
+                            hooks.recompute_cost(func, inst) > 1
+                        } else {
+                            !hooks.is_short_lived(func, inst)
+                        };
                     if known.0 != inst
                         && is_near_enough
                         && dominators.dominates(func.block_of(known.0), block)

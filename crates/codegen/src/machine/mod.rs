@@ -1,6 +1,7 @@
 //! The optimisers of machine SSA, which a target steers through its hooks.
 
 mod cse;
+mod extensions;
 mod increments;
 mod licm;
 mod peephole;
@@ -11,6 +12,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use defuse_mir::{Effects, Flags, Function, Inst, MemFlags, Op, Operand, OperandKind, Value};
 
 pub use cse::MACHINE_CSE;
+pub use extensions::REMOVE_EXTENSIONS;
 pub use increments::FOLD_INCREMENTS;
 pub use licm::MACHINE_LICM;
 pub use peephole::PEEPHOLE;

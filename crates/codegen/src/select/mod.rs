@@ -15,8 +15,8 @@ use std::rc::Rc;
 use defuse_mir::analysis::{Cfg, Loops};
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{
-    Block, Builder, CallFlags, Function, Head, Inst, Module, Op, Operand, OperandDesc, Phase, Position,
-    RegClass, Result, Type, Value,
+    Block, Builder, CallFlags, Error, Flags, Function, Head, Inst, MemInfo, MemObject, Module, Op, Operand,
+    OperandDesc, Phase, Position, Reg, RegClass, Result, SlotData, SlotKind, Type, Value,
 };
 use defuse_target::Context;
 use smallvec::SmallVec;
@@ -76,6 +76,18 @@ pub trait Selector<'f> {
         let undefined = self.selection().func.new_reg_value(class);
         self.selection().emit(Op::Undef, &[undefined.into()], &[]);
         undefined
+    }
+
+    /// Emits the target's instruction `head` on `args`, each in a register.
+    fn apply(&mut self, head: impl Into<Head>, args: &[Value]) -> Inst {
+        let inputs: SmallVec<[Operand; 4]> = args.iter().map(|&arg| self.reg(arg).into()).collect();
+        self.selection().machine_inst(head, &inputs)
+    }
+
+    /// The first result of [`Selector::apply`].
+    fn compute(&mut self, head: impl Into<Head>, args: &[Value]) -> Value {
+        let inst = self.apply(head, args);
+        self.selection().func.result(inst)
     }
 
     /// Input number `index` of `inst`, in a register.
@@ -152,6 +164,56 @@ impl<'f> Selection<'f> {
         self.func
             .defined_by(value, op)
             .filter(|&inst| self.func.use_count(value) == 1 && self.func.block_of(inst) == self.block())
+    }
+
+    /// The instruction that makes `value` as a sum, and the two values that it adds.
+    #[inline]
+    pub fn summands(&self, value: Value) -> Option<(Inst, [Value; 2])> {
+        let func = &*self.func;
+        let inst = func.def_inst(value)?;
+        let is_sum =
+            func.op(inst) == Op::Add || func.op(inst) == Op::Or && func.flags(inst).contains(Flags::DISJOINT);
+        is_sum.then(|| (inst, func.first_args(inst)))
+    }
+
+    /// A new value that must be in `reg`, as the result of a call or of an [`Op::Entry`].
+    pub fn fixed_result(&mut self, reg: Reg) -> Operand {
+        let class = self.func.machine.reg(reg).class;
+        Operand::value(self.func.new_reg_value(class)).fixed(reg)
+    }
+
+    /// The side table entry for a store of an argument of type `ty` at `offset` from the stack pointer,
+    /// which is a multiple of `align`.
+    pub fn outgoing_access(&mut self, ty: Type, offset: u32, align: u64) -> u32 {
+        let slots = &mut self.func.frame.slots;
+        let slot = match slots.last() {
+            Some((slot, data)) if data.kind == SlotKind::Outgoing => slot,
+            _ => slots.push(SlotData::new(SlotKind::Outgoing, 0, align)),
+        };
+        let mut mem = MemInfo::new(ty, align).part(ty, offset.into());
+        (mem.object, mem.offset) = (MemObject::Slot(slot), Some(offset as i32));
+        self.func.add_mem_info(mem)
+    }
+
+    /// Emits what keeps the compiler, but not the processor, from moving accesses past this place.
+    pub fn compiler_barrier(&mut self) {
+        let aux = self.func.add_inline_asm(defuse_mir::InlineAsm::default());
+        self.emit(Head::new(Op::InlineAsm).with_aux(aux), &[], &[]);
+    }
+
+    /// The error for an instruction that `target` has no way to select.
+    pub fn unsupported(&self, inst: Inst, target: &str) -> Error {
+        let callee =
+            (self.func.op(inst) == Op::Intrinsic).then(|| self.func.as_symbol(self.func.arg(inst, 0)));
+        Error::new(match callee.flatten() {
+            Some((symbol, _)) => {
+                format!(
+                    "the intrinsic `{}` is not supported on {target}",
+                    self.module.symbol(symbol).display_name()
+                )
+            }
+            None => format!("`{}` is not supported on {target}", self.func.op(inst).name()),
+        })
     }
 
     /// Whether `inst` is in the loop of the instruction that is being selected. Folding one that is

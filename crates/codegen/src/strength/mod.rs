@@ -11,12 +11,12 @@ mod linear;
 mod plan;
 mod survey;
 
-use defuse_mir::analysis::{Location, Loop, Loops};
-use defuse_mir::{Edge, Function, MemObject, Op, Result, Value};
+use defuse_mir::analysis::Location;
+use defuse_mir::{Function, MemObject, Op, Result, Value};
 use defuse_target::{Context, Pass};
 use smallvec::SmallVec;
 
-use crate::preheader::{make_preheaders, preheader};
+use crate::preheader::{make_preheaders, ways_in};
 use linear::{Linear, add_multiple};
 use plan::{Candidate, Formula, Plan};
 use survey::{Site, Survey, Use, Want};
@@ -45,14 +45,6 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
         }
     });
     Ok(())
-}
-
-/// The edge from the preheader of `current`, and the edge back if it has one, from no inner loop.
-fn ways_in(func: &Function, loops: &Loops, current: Loop) -> Option<(Edge, Edge)> {
-    let header = Some(loops.header(current)).filter(|&header| func.predecessor_count(header) == 2)?;
-    let entry = func.successor(preheader(func, loops, current)?, 0);
-    let back = func.predecessors(header).find(|&edge| edge != entry)?;
-    (loops.innermost(func.edge_source(back)) == Some(current)).then_some((entry, back))
 }
 
 struct Rewriter<'a> {

@@ -161,13 +161,22 @@ impl Planner<'_> {
         }
         // A pointer steps just after the last access that every iteration makes, which can then do it.
         for each in survey.uses.iter().rev().filter(|each| each.want == Want::Address) {
-            if site.is_on_spine(func, each.place) && !self.is_covered(&each.affine) {
+            let stepping =
+                if site.costs.steps_first { &self.candidates[self.steps.len()..] } else { &self.candidates };
+            let is_covered = stepping.iter().any(|candidate| candidate.affine.is_parallel(&each.affine));
+            if site.is_on_spine(func, each.place) && !is_covered {
                 let after = Place {
                     inst: func.next_inst(each.place.inst)?,
                     order: each.place.order + 1,
                     ..each.place
                 };
-                self.add_candidate(each.affine.clone(), after)?;
+                let mut affine = each.affine.clone();
+                if site.costs.steps_first
+                    && self.can_step(each.place, affine.step.constant, &affine.step, after)
+                {
+                    affine.start = affine.start.plus(-1, &affine.step)?;
+                }
+                self.add_candidate(affine, after)?;
             }
         }
         for each in &survey.uses {
@@ -187,7 +196,7 @@ impl Planner<'_> {
     fn can_step(&self, place: Place, offset: i64, step: &Linear, stepped_at: Place) -> bool {
         step.as_number().is_some_and(|step| {
             place.block == stepped_at.block
-                && (offset == 0 || offset == step)
+                && (offset == 0 && !self.site.costs.steps_first || offset == step)
                 && self.site.hooks.has_mode(self.func, place.inst, AddressMode::Stepping(step))
         })
     }

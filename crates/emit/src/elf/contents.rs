@@ -11,6 +11,7 @@ use crate::{Chunk, Object, RelocTarget};
 pub(super) enum Target {
     Symbol(Symbol),
     Section(usize),
+    Nothing,
 }
 
 pub(super) struct SectionReloc {
@@ -93,6 +94,7 @@ impl Contents {
             };
             let (target, addend) = match reloc.target {
                 RelocTarget::Symbol(symbol) => (Target::Symbol(symbol), reloc.addend),
+                RelocTarget::Nothing => (Target::Nothing, reloc.addend),
                 RelocTarget::Function => {
                     in_section(object.sections.symbols[&object.functions[function].symbol])
                 }

@@ -80,6 +80,7 @@ impl<'a> SymbolTable<'a> {
     ) -> Result<Self> {
         let module = object.module;
         let mut table = SymbolTable::default();
+        table.indices.insert(Target::Nothing, 0);
         if let Some(name) = module.source_name.as_deref().filter(|name| !name.contains(&0)) {
             table.push(Entry::local(name, elf::STT_FILE, Home::Special(elf::SHN_ABS), 0));
         }
@@ -180,5 +181,6 @@ fn describe<'a>(
         Visibility::Hidden => elf::STV_HIDDEN,
         Visibility::Protected => elf::STV_PROTECTED,
     };
+    let visibility = visibility | code.get(&base).filter(|_| offset == 0).map_or(0, |code| code.other_bits);
     Ok(Entry { name: linker_name(declared), home, value, size, binding, kind, visibility })
 }

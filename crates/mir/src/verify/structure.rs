@@ -61,7 +61,7 @@ impl Verifier<'_> {
         let (op, count) = (func.op(terminator), func.successors(block).len());
         let count_fits = match op {
             Op::Jump => count == 1,
-            Op::Branch => count == 2,
+            Op::Branch | Op::LoopEnd => count == 2,
             Op::Switch | Op::JumpTable => count >= 1,
             _ if op == Op::Unreachable || func.effects(terminator).contains(Effects::RETURN) => count == 0,
             _ => true,

@@ -242,6 +242,8 @@ impl Verifier<'_> {
             (Alloca, [a], [b]) | (VaCopy, [a, b], []) => a.is_int() && b.is_int(),
             (LifetimeStart | LifetimeEnd, [_], []) => func.as_slot(func.arg(inst, 0)).is_some(),
             (ThreadLocal, [_], [address]) => address.is_int() && func.as_symbol(func.arg(inst, 0)).is_some(),
+            (LoopStart, [count], []) => func.phase == Phase::Legal && *count == self.module.layout.pointer,
+            (LoopEnd, [], []) => func.phase == Phase::Legal,
             (JumpTable, [index], []) => *index == self.module.layout.pointer,
             (Switch, [value], []) => {
                 value.is_int()

@@ -16,8 +16,7 @@ mod pseudo;
 mod tests;
 mod unwind;
 
-use defuse_emit::{Assembler, FunctionCode, Label, symbol_name};
-use defuse_mir::entity::EntityRef;
+use defuse_emit::{Assembler, FunctionCode, Label, TwoWay};
 use defuse_mir::{Block, Effects, Flags, Function, Inst, Module, Op, OperandKind, Result};
 use defuse_target::{Context, FileType};
 
@@ -54,21 +53,9 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
         needs_word_alignment: !is_thumb,
     };
     let companions = unwind::describe(func, features, module, &mut encoder.code.fixed);
-    let mut labels: Vec<_> = func.orphaned_labels().map(|symbol| (symbol, func.entry())).collect();
-    labels.iter().for_each(|label| encoder.code.fixed.label_line(symbol_name(module, label.0)));
     context.with_scratch(|insts: &mut Vec<(Inst, bool)>, _| {
         for block in func.blocks() {
-            let is_fallen_into = |edge| Some(func.edge_source(edge)) == func.prev_block(block);
-            let is_target = func
-                .predecessors(block)
-                .any(|edge| !is_fallen_into(edge) || func.successors(func.edge_source(edge)).len() > 1);
-            if is_target || func.block_label(block).is_some() || encoder.follows_table(block) {
-                encoder.code.bind(label_of(block));
-            }
-            if let Some(symbol) = func.block_label(block) {
-                encoder.code.fixed.label_line(symbol_name(module, symbol));
-                labels.push((symbol, block));
-            }
+            encoder.code.start_block(func, module, block);
             encoder.block(block, insts);
         }
     });
@@ -77,12 +64,10 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
         encoder.put(Asm::new(Opcode::Udf, &[]));
     }
 
-    let (mut chunk, addresses) =
-        encoder.code.finish(module).map_err(|error| error.or_at(module.symbol(func.symbol).origin))?;
-    chunk.line(format_args!(".fnend"));
-    let mut code = FunctionCode::new(func.symbol, chunk, 1 + u8::from(encoder.needs_word_alignment));
+    let align_log2 = 1 + u8::from(encoder.needs_word_alignment);
+    let (mut code, _) = encoder.code.finish_function(func, module, align_log2)?;
+    code.chunk.line(format_args!(".fnend"));
     code.address_tag = is_thumb.into();
-    code.labels = labels.into_iter().map(|(symbol, block)| (symbol, addresses.of(label_of(block)))).collect();
     code.companions = companions;
     if with_text {
         code.preamble =
@@ -91,21 +76,11 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
     Ok(code)
 }
 
-fn label_of(block: Block) -> Label {
-    Label(block.index() as u32)
-}
-
 fn is_flags(operand: &defuse_mir::Operand) -> bool {
     operand.as_reg() == Some(APSR)
 }
 
 impl Encoder<'_> {
-    fn follows_table(&self, block: Block) -> bool {
-        self.func
-            .prev_block(block)
-            .is_some_and(|prev| self.func.jump_table(self.func.terminator(prev)).is_some())
-    }
-
     /// `insts` is room for each instruction and whether the flags are dead after it, last first.
     fn block(&mut self, block: Block, insts: &mut Vec<(Inst, bool)>) {
         let func = self.func;
@@ -171,12 +146,10 @@ impl Encoder<'_> {
         let last = match (func.op(inst), Opcode::of(func, inst)) {
             (Op::Jump, _) => Some(target(0)),
             (_, Some(Opcode::Bcc)) => {
-                let (mut cond, mut taken, mut other) = (Cond::of(func.uses(inst)[0]), target(0), target(1));
-                let is_unlikely = func.probability(func.successor(block, 0)) < 0.5;
-                if Some(taken) == next || Some(other) != next && is_unlikely {
-                    (cond, taken, other) = (cond.inverted(), other, taken);
-                }
-                let branch = Branch::new(self.is_thumb, cond, label_of(taken));
+                let TwoWay { is_inverted, taken, other, .. } = TwoWay::new(func, block);
+                let cond = Cond::of(func.uses(inst)[0]);
+                let cond = if is_inverted { cond.inverted() } else { cond };
+                let branch = Branch::new(self.is_thumb, cond, Label::from(taken));
                 self.variable(match zero_test {
                     Some(compare) => {
                         Variable::IfZero { reg: self.lower(compare, false).field(1), branch, is_fused: true }
@@ -187,7 +160,8 @@ impl Encoder<'_> {
             }
             (_, Some(Opcode::JumpTable)) => {
                 let table = func.jump_table(inst).expect("a table jump has a table");
-                let entries = table.iter().map(|&successor| label_of(target(successor as usize))).collect();
+                let entries =
+                    table.iter().map(|&successor| Label::from(target(successor as usize))).collect();
                 let index = self.lower(inst, false).field(0);
                 self.variable(if self.is_thumb {
                     Variable::OffsetTable(Box::new(OffsetTable::new(index, entries)))
@@ -205,7 +179,7 @@ impl Encoder<'_> {
         match last {
             Some(last) if Some(last) == next => return,
             Some(last) => {
-                self.variable(Variable::Branch(Branch::new(self.is_thumb, Cond::Always, label_of(last))))
+                self.variable(Variable::Branch(Branch::new(self.is_thumb, Cond::Always, Label::from(last))))
             }
             None => {}
         }

@@ -1,7 +1,7 @@
 //! Atomic operations, as exclusive loops between barriers.
 
 use defuse_codegen::select::{Results, Selector};
-use defuse_mir::{Head, Inst, MemFlags, MemInfo, Op, Operand, Value};
+use defuse_mir::{Head, Inst, MemFlags, MemInfo, Operand, Value};
 
 use super::{Isel, Test};
 use crate::fields::Cond;
@@ -19,9 +19,7 @@ impl Isel<'_> {
             return;
         }
         if self.mem(inst).flags.contains(MemFlags::SINGLE_THREAD) {
-            // Only the compiler must keep the order, and empty assembly makes it.
-            let aux = self.at.func.add_inline_asm(defuse_mir::InlineAsm::default());
-            self.at.emit(Head::new(Op::InlineAsm).with_aux(aux), &[], &[]);
+            self.at.compiler_barrier();
         } else {
             self.at.machine_inst(
                 if self.features.microcontroller { Opcode::DmbSy } else { Opcode::DmbIsh },

@@ -2,8 +2,8 @@
 
 use defuse_codegen::select::{Results, Selector};
 use defuse_mir::{
-    AbiParam, CallFlags, CallInfo, Constant, Error, Head, Inst, Linkage, MemInfo, MemObject, Op, Operand,
-    ParamRole, Result, Signature, SlotData, SlotKind, Type, UnitSet, Value,
+    AbiParam, CallFlags, CallInfo, Constant, Error, Head, Inst, Linkage, MemInfo, Op, Operand, ParamRole,
+    Result, Signature, Type, UnitSet, Value,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -12,7 +12,7 @@ use super::{Isel, Second};
 use crate::abi::{self, Assignment, Place};
 use crate::fields::ShiftKind;
 use crate::insts::{Alu, Opcode};
-use crate::regs::{self, CALL_CLOBBERS, GPR, IP, SP, r};
+use crate::regs::{self, CALL_CLOBBERS, IP, SP, r};
 
 /// The most bytes of an argument that are copied to the stack without calling `memcpy`.
 const MAX_INLINE_COPY: u32 = 64;
@@ -63,14 +63,9 @@ impl Isel<'_> {
         let mut defs = Operands::new();
         for &place in &places {
             match place {
-                Place::Reg(reg) => {
-                    defs.push(Operand::value(self.at.func.new_reg_value(regs::class_of(reg))).fixed(reg))
-                }
+                Place::Reg(reg) => defs.push(self.at.fixed_result(reg)),
                 Place::Words { first, regs, .. } => {
-                    defs.extend(
-                        (first..first + regs)
-                            .map(|number| Operand::value(self.at.func.new_reg_value(GPR)).fixed(r(number))),
-                    );
+                    defs.extend((first..first + regs).map(|number| self.at.fixed_result(r(number))));
                 }
             }
         }
@@ -164,14 +159,7 @@ impl Isel<'_> {
                 .zip(halves)
                 .for_each(|(half, value)| self.store_outgoing(value, Type::F64, offset + 8 * half));
         }
-        let slots = &mut self.at.func.frame.slots;
-        let slot = match slots.last() {
-            Some((slot, data)) if data.kind == SlotKind::Outgoing => slot,
-            _ => slots.push(SlotData::new(SlotKind::Outgoing, 0, 8)),
-        };
-        let mut mem = MemInfo::new(ty, 8).part(ty, offset.into());
-        (mem.object, mem.offset) = (MemObject::Slot(slot), Some(offset as i32));
-        let aux = self.at.func.add_mem_info(mem);
+        let aux = self.at.outgoing_access(ty, offset, 8);
         self.at.machine_inst(
             Head::from(store_opcode(ty)).with_aux(aux),
             &[value.into(), SP.into(), Operand::imm(offset as i32)],
@@ -265,7 +253,7 @@ impl Isel<'_> {
         if self.at.func.op(inst) == Op::SetJump {
             let doubles = if self.features.vfp == 0 { 0..0 } else { regs::d_units(8..16) };
             info.clobbers |= UnitSet::EMPTY.with(4..12).with(doubles);
-            defs.push(Operand::value(self.at.func.new_reg_value(GPR)).fixed(r(0)));
+            defs.push(self.at.fixed_result(r(0)));
         }
         let aux = self.at.func.add_call_info(info);
         self.at.emit(Head::from(opcode).with_aux(aux), &defs, &[buffer]);

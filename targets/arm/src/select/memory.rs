@@ -1,7 +1,7 @@
 //! Loads, stores and their addressing modes; the stack pointer.
 
 use defuse_codegen::select::{Results, Selector};
-use defuse_mir::{Constant, Flags, Head, Inst, Op, Operand, Ordering, Type, Value};
+use defuse_mir::{Constant, Head, Inst, Op, Operand, Ordering, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Isel, Second};
@@ -41,19 +41,10 @@ pub(crate) fn structure_access(narrow: Opcode, mem: &defuse_mir::MemInfo) -> Opt
 }
 
 impl Isel<'_> {
-    /// The two values that `value` is the sum of.
-    fn summands(&self, value: Value) -> Option<(Inst, [Value; 2])> {
-        let func = &*self.at.func;
-        let inst = func.def_inst(value)?;
-        let is_sum =
-            func.op(inst) == Op::Add || func.op(inst) == Op::Or && func.flags(inst).contains(Flags::DISJOINT);
-        is_sum.then(|| (inst, func.first_args(inst)))
-    }
-
     /// The form of the load or store `opcode` for `address`, and the operands of that.
     fn address(&mut self, opcode: Opcode, address: Value) -> (Opcode, SmallVec<[Operand; 4]>) {
         let constant_sum =
-            self.summands(address).and_then(|(_, [base, offset])| Some((base, self.number(offset)?)));
+            self.at.summands(address).and_then(|(_, [base, offset])| Some((base, self.number(offset)?)));
         let (base, offset) = constant_sum.unwrap_or((address, 0));
         match self.at.func.as_constant(base) {
             Some(Constant::Slot(..)) => return (opcode, smallvec![Operand::constant(base), offset.into()]),
@@ -85,7 +76,7 @@ impl Isel<'_> {
 
     fn indexed(&mut self, opcode: Opcode, address: Value) -> Option<(Opcode, SmallVec<[Operand; 4]>)> {
         let (Form::Load(width, _) | Form::Store(width, _)) = *opcode.row() else { return None };
-        let (sum, [a, b]) = self.summands(address)?;
+        let (sum, [a, b]) = self.at.summands(address)?;
         if !self.at.is_only_an_address(address) || !self.at.is_in_same_loop(sum) {
             return None;
         }

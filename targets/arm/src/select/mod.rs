@@ -16,7 +16,7 @@ pub(crate) mod memory;
 mod vector;
 
 use defuse_codegen::select::{self, Results, Selection, Selector};
-use defuse_mir::{Error, Flags, Function, Head, Inst, Op, Operand, Reg, RegClass, Result, Slot, Type, Value};
+use defuse_mir::{Flags, Function, Head, Inst, Op, Operand, Reg, RegClass, Result, Slot, Type, Value};
 use defuse_target::Context;
 use smallvec::{SmallVec, smallvec};
 
@@ -178,29 +178,9 @@ impl Isel<'_> {
             Op::LongJump => _ = self.builtin_jump(inst, Opcode::LongJump),
             Op::Trap => _ = self.at.machine_inst(Opcode::Udf, &[]),
             Op::DebugTrap => _ = self.at.machine_inst(Opcode::Bkpt, &[]),
-            Op::Intrinsic => {
-                let callee = self.at.func.as_symbol(self.at.func.arg(inst, 0));
-                let name = callee.map(|callee| self.at.module.symbol(callee.0).display_name().to_string());
-                return Err(Error::new(format!(
-                    "the intrinsic `{}` is not supported on ARM",
-                    name.unwrap_or_default()
-                )));
-            }
-            other => return Err(Error::new(format!("`{}` is not supported on ARM", other.name()))),
+            _ => return Err(self.at.unsupported(inst, "ARM")),
         }
         Ok(())
-    }
-
-    /// `opcode` on `args`, each in a register.
-    fn apply(&mut self, opcode: Opcode, args: &[Value]) -> Inst {
-        let inputs: SmallVec<[Operand; 4]> = args.iter().map(|&arg| self.reg(arg).into()).collect();
-        self.at.machine_inst(opcode, &inputs)
-    }
-
-    /// The first result of [`Isel::apply`].
-    fn compute(&mut self, opcode: Opcode, args: &[Value]) -> Value {
-        let inst = self.apply(opcode, args);
-        self.at.func.result(inst)
     }
 
     /// The number that `value` is: 0 or 1 for an `i1`.

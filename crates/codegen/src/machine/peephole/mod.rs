@@ -12,7 +12,7 @@ use defuse_mir::{Block, Effects, Flags, Function, Inst, Reg, Result, Value};
 use defuse_target::{Context, Pass, PeepholeHooks, ReservedCopy};
 use smallvec::SmallVec;
 
-use super::{is_cheap, is_condition, is_memory_barrier, remove_if_dead, touches_condition};
+use super::{is_cheap, is_memory_barrier, remove_if_dead, touches_condition};
 
 /// Local improvements of machine instructions, steered by the target's hooks.
 pub const PEEPHOLE: Pass = Pass::optional("peephole", "folds neighbouring machine instructions", run);
@@ -85,9 +85,7 @@ impl Walk<'_> {
             return Some("peephole.copies-rewritten");
         }
         func.desc(inst)?;
-        if func.defs(inst).first().is_some_and(|&def| is_condition(func, def))
-            && let Some(counter) = compares::improve(func, hooks, inst)
-        {
+        if let Some(counter) = compares::improve(func, hooks, inst) {
             return Some(counter);
         }
         if self.reserved.is_some() && self.remove_reserved_copy(inst) {

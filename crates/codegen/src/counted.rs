@@ -1,0 +1,139 @@
+//! Hands loops whose number of iterations is known on entry to the processor's loop counter.
+//!
+//! Needs and keeps: legal MIR. Gives every loop a preheader.
+//! A loop qualifies if it is innermost, has one way round, and there tests a variable with a constant
+//! step for equality with an invariant. The preheader gets a `loopstart` and the test becomes a `loopend`.
+
+use defuse_mir::analysis::{Loop, Loops};
+use defuse_mir::{Edge, Flags, Function, Inst, IntCond, Op, Result, Value};
+use defuse_target::{AddressingHooks, Context, Pass};
+
+use crate::preheader::{make_preheaders, ways_in};
+
+/// Gives counted loops to the loop counter, on targets whose [`AddressingHooks`] have one.
+pub const COUNT_LOOPS: Pass = Pass::optional("count-loops", "gives counted loops to the loop counter", run);
+
+/// A loop that goes round again unless `tested`, which is `variable` or `next`, equals `limit`.
+struct Counted {
+    entry: Edge,
+    back: Edge,
+    /// The number of the header's parameter.
+    variable: usize,
+    step: i64,
+    tests_next: bool,
+    limit: Value,
+}
+
+fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
+    if context.analyses.loops(func).iter().len() == 0 || func.attributes.minimize_size {
+        return Ok(());
+    }
+    make_preheaders(func, context);
+    let (loops, hooks) = (context.analyses.loops(func), context.subtarget.addressing());
+    for current in loops.iter() {
+        if let Some(counted) = recognise(func, &loops, current, hooks) {
+            convert(func, &counted, context.module.layout.pointer);
+            context.count("count-loops.converted");
+        }
+    }
+    Ok(())
+}
+
+fn recognise(func: &Function, loops: &Loops, current: Loop, hooks: &dyn AddressingHooks) -> Option<Counted> {
+    let blocks = loops.own_blocks(current);
+    let (entry, back) =
+        ways_in(func, loops, current).filter(|_| blocks.len() == loops.blocks(current).len())?;
+    let latch = func.edge_source(back);
+    let branch = Some(func.terminator(latch)).filter(|&inst| func.op(inst) == Op::Branch)?;
+    let test = func.defined_by(func.arg(branch, 0), Op::ICmp)?;
+    let goes_round = if func.successor(latch, 0) == back { IntCond::Ne } else { IntCond::Eq };
+    let is_outside = |value| func.def_block(value).is_none_or(|block| !loops.contains(current, block));
+    let [a, b] = func.first_args(test);
+    let (tested, limit) = if is_outside(a) { (b, a) } else { (a, b) };
+    if func.int_cond(test) != goes_round || !is_outside(limit) {
+        return None;
+    }
+    let params = func.params(loops.header(current));
+    let variable = (0..params.len()).find(|&at| params[at] == tested || func.edge_arg(back, at) == tested)?;
+    let (param, start) = (params[variable], func.edge_arg(entry, variable));
+    let sum =
+        func.defined_by(func.edge_arg(back, variable), Op::Add).filter(|&sum| func.arg(sum, 0) == param)?;
+    let step = func.as_signed(func.arg(sum, 1)).filter(|step| step.unsigned_abs().is_power_of_two())?;
+
+    // A variable that steps over its limit never stops there. That is impossible if both ends are
+    // multiples of the step, or if it may not wrap round and nothing else ends the loop.
+    let exits = blocks.iter().flat_map(|&block| func.successor_blocks(block));
+    let must_arrive = func.flags(sum).intersects(Flags::NSW | Flags::NUW | Flags::IN_BOUNDS)
+        && exits.filter(|&next| !loops.contains(current, next)).count() == 1
+        && blocks.iter().flat_map(|&block| func.insts(block)).all(|inst| func.op(inst) != Op::Call);
+    let divides = [start, limit].iter().all(|&end| trailing_zeros(func, end) >= step.trailing_zeros());
+    let is_undefined = func.is_undefined(start) || func.is_undefined(limit);
+    let keeps_counter =
+        || blocks.iter().flat_map(|&block| func.insts(block)).all(|inst| hooks.keeps_counter(func, inst));
+    ((must_arrive || divides) && !is_undefined && keeps_counter()).then_some(Counted {
+        entry,
+        back,
+        variable,
+        step,
+        tests_next: tested != param,
+        limit,
+    })
+}
+
+/// How many low bits of `value` its definition alone shows to be zero.
+fn trailing_zeros(func: &Function, value: Value) -> u32 {
+    let constant = |op| func.as_bits(func.arg(func.defined_by(value, op)?, 1));
+    let masked = func.as_bits(value).or_else(|| constant(Op::And)).map(u64::trailing_zeros);
+    masked.or_else(|| Some(constant(Op::Shl)?.min(64) as u32)).unwrap_or(0)
+}
+
+fn convert(func: &mut Function, counted: &Counted, counter: defuse_mir::Type) {
+    let &Counted { entry, back, variable, step, tests_next, limit } = counted;
+    let (start, jump) = (func.edge_arg(entry, variable), func.terminator(func.edge_source(entry)));
+    let (from, to) = if step > 0 { (start, limit) } else { (limit, start) };
+    let (ty, shift) = (func.ty(start), step.trailing_zeros());
+    // A distance of zero to the first test of `next` means the whole range. Only a counter as wide as
+    // the variable, with a step of 1, says that by itself; otherwise the last step is counted apart.
+    let is_apart = tests_next && (ty != counter || shift != 0);
+    let spared = if is_apart { step.unsigned_abs() } else { 0 };
+    let extra = u64::from(is_apart || !tests_next);
+    let builder = &mut func.before(jump);
+    let count = match (builder.func.as_bits(from), builder.func.as_bits(to)) {
+        (Some(from), Some(to)) => {
+            let distance = to.wrapping_sub(from).wrapping_sub(spared) & ty.mask();
+            builder.func.int(counter, (distance >> shift).wrapping_add(extra) as i64)
+        }
+        (known, _) => {
+            let mut count = match known.map(|from| from.wrapping_add(spared).wrapping_neg() & ty.mask()) {
+                Some(0) => to,
+                Some(addend) => builder.binary_imm(Op::Add, to, addend as i64),
+                None => builder.binary(Op::Sub, to, from),
+            };
+            if known.is_none() && is_apart {
+                count = builder.binary_imm(Op::Add, count, spared.wrapping_neg() as i64);
+            }
+            if shift != 0 {
+                count = builder.binary_imm(Op::LShr, count, shift.into());
+            }
+            count = builder.resize(count, counter, Op::ZExt);
+            if extra == 0 { count } else { builder.binary_imm(Op::Add, count, 1) }
+        }
+    };
+    builder.define(Op::LoopStart, &[], &[count]);
+
+    let (latch, header) = (func.edge_source(back), func.edge_target(back));
+    let (branch, next) = (func.terminator(latch), func.edge_arg(back, variable));
+    let test: Option<Inst> = func.def_inst(func.arg(branch, 0));
+    func.rewrite(branch, Op::LoopEnd, &[], &[]);
+    if func.successor(latch, 0) != back {
+        func.swap_successors(latch);
+    }
+    if let Some(test) = test.filter(|&test| func.is_dead(test)) {
+        func.remove(test);
+    }
+    if func.use_count(next) == 1 && func.use_count(func.params(header)[variable]) == 1 {
+        func.remove(func.def_inst(next).expect("it is a sum"));
+        let keep: Vec<bool> = (0..func.params(header).len()).map(|index| index != variable).collect();
+        func.retain_params(header, &keep);
+    }
+}
