@@ -83,7 +83,7 @@ fn the_way_that_a_file_is_saved_changes_nothing() {
 fn other_spellings_of_the_module_change_nothing() {
     let debug_call =
         "call void @llvm.dbg.value(metadata i32 %r, metadata !0, metadata !DIExpression()), !dbg !0\n";
-    let debug_record = "#dbg_value(i32 %r, !0, !DIExpression(DW_OP_deref), !0)\n";
+    let debug_record = "#dbg_label(!0, !0)\n";
     let debug_nodes =
         "declare void @llvm.dbg.value(metadata, metadata, metadata)\n!0 = distinct !DILocation(line: 1)";
     let spellings = [

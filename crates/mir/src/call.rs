@@ -134,6 +134,8 @@ bitflags::bitflags! {
         const CONVERGENT = 1 << 10;
         /// It must not be replaced by what the C library's function of that name does.
         const NO_BUILTIN = 1 << 11;
+        /// Its callee must not be copied into this place.
+        const NO_INLINE = 1 << 12;
     }
 }
 

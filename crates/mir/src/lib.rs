@@ -34,7 +34,10 @@ pub use cranelift_entity as entity;
 pub use entities::{Block, Comdat, Edge, Inst, Slot, Symbol, Value};
 pub use error::{Error, Origin, Result};
 pub use frame::{Frame, SlotData, SlotKind};
-pub use function::{Attributes, EdgeKind, Function, Head, Phase, Position, SwitchCase, ValueDef};
+pub use function::{
+    Attributes, DebugPoint, DebugRecord, DebugValue, EdgeKind, Function, Head, Phase, Position, SwitchCase,
+    ValueDef,
+};
 pub use machine::{Bank, BankDesc, ClassDesc, InstDesc, Machine, OperandDesc, Reg, RegClass, RegDesc};
 pub use memory::{AtomicOp, MemFlags, MemInfo, MemObject, Ordering};
 pub use module::{

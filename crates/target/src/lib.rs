@@ -80,6 +80,11 @@ pub trait Subtarget: Any + Send + Sync {
     /// The registers that the allocator may use in the selected function `func`.
     fn registers(&self, func: &Function) -> Registers;
 
+    /// The pairs of address spaces, each in one order, that have no byte in common.
+    fn disjoint_address_spaces(&self) -> &'static [(u8, u8)] {
+        &[]
+    }
+
     /// The hooks that tell loop strength reduction about addressing modes.
     fn addressing(&self) -> &dyn AddressingHooks {
         &peephole::NoHooks

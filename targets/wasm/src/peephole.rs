@@ -56,6 +56,7 @@ impl PeepholeHooks for Engine {
                     func.def_inst(func.arg(inst, 0)).filter(|_| func.use_count(func.arg(inst, 0)) == 1)?;
                 let inverted = Opcode::of(func, compare)?.inverted()?;
                 func.set_head(compare, inverted);
+                func.forget_debug_value(func.result(compare));
                 func.replace_inst(inst, func.arg(inst, 0));
                 Some("peephole.comparisons-inverted")
             }
@@ -75,6 +76,7 @@ impl PeepholeHooks for Engine {
                 };
                 let lane = Some(func.arg(inst, 0)).filter(|&lane| func.use_count(lane) == 1)?;
                 func.set_head(defined_by(func, lane, &[unsigned])?, signed);
+                func.forget_debug_value(lane);
                 func.replace_inst(inst, lane);
                 Some("peephole.lanes-extended")
             }

@@ -4,7 +4,7 @@
 //! round a loop is demanded in full, which lets one walk do.
 
 use defuse_mir::entity::EntityRef;
-use defuse_mir::{Flags, Inst, Op, Value};
+use defuse_mir::{Block, Flags, HashSet, Inst, Op, Value};
 
 use super::known::low_bits;
 use super::{Combiner, MAX_STEPS, is_small_int};
@@ -18,6 +18,7 @@ impl Combiner<'_, '_> {
         self.depth = MAX_STEPS;
         self.scratch.demanded.clear();
         self.scratch.demanded.resize(self.func.value_count(), 0);
+        let mut stand_ins = HashSet::default();
         for &block in cfg.order().iter().rev() {
             for edge in self.func.successors(block) {
                 let target = self.func.edge_target(edge);
@@ -35,14 +36,39 @@ impl Combiner<'_, '_> {
                 if self.is_unused(inst) {
                     self.func.remove(inst);
                     self.cx.count("combine.dead-instructions");
-                } else if !self.drop_unread_work(inst) {
+                } else if !self.drop_unread_work(inst, &mut stand_ins) {
                     self.pass_demand_on(inst);
                     done = inst;
                 }
             }
             self.remove_unused_params(block);
         }
+        if !stand_ins.is_empty() {
+            self.forget_altered(cfg.order(), stand_ins);
+        }
         self.remove_released();
+    }
+
+    /// Keeps a debugger from showing what is computed from `altered`, whose unread bits may have changed.
+    fn forget_altered(&mut self, order: &[Block], mut altered: HashSet<Value>) {
+        let (func, mut found) = (&*self.func, Vec::new());
+        let mut visit = |value: Value, inputs: &mut dyn Iterator<Item = Value>| {
+            if self.demanded(value) != func.ty(value).mask()
+                && inputs.filter(|input| altered.contains(input)).count() > 0
+            {
+                altered.insert(value);
+                found.push(value);
+            }
+        };
+        for &block in order {
+            for (index, &param) in func.params(block).iter().enumerate() {
+                visit(param, &mut func.predecessors(block).map(|edge| func.edge_arg(edge, index)));
+            }
+            for inst in func.insts(block) {
+                func.results(inst).for_each(|result| visit(result, &mut func.args(inst)));
+            }
+        }
+        found.into_iter().for_each(|value| self.func.forget_debug_value(value));
     }
 
     #[inline]
@@ -66,7 +92,8 @@ impl Combiner<'_, '_> {
     }
 
     /// Replaces `inst` by something that agrees with it in the demanded bits, and says whether it did.
-    fn drop_unread_work(&mut self, inst: Inst) -> bool {
+    /// If there are debug records, a replacement that may differ in other bits joins `stand_ins`.
+    fn drop_unread_work(&mut self, inst: Inst, stand_ins: &mut HashSet<Value>) -> bool {
         use Op::*;
         let op = self.func.op(inst);
         if !matches!(
@@ -114,6 +141,10 @@ impl Combiner<'_, '_> {
         let Some(value) = replacement.or_else(|| (op == Or).then(|| self.merged_load(inst, false))?) else {
             return false;
         };
+        if self.func.has_debug_records() && demanded != ty.mask() {
+            self.func.forget_debug_value(result);
+            stand_ins.insert(value);
+        }
         self.func.replace_inst(inst, value);
         self.demand(value, demanded);
         self.cx.count("combine.undemanded");

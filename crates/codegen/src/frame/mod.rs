@@ -76,6 +76,7 @@ pub fn lay_out(func: &mut Function, context: &mut Context<'_>) -> Result<Needs> 
                 .for_each(|(slot, _)| heat[slot] += weight);
         }
     }
+    func.redirect_debug_slots(|slot| (heat[slot] > 0.0).then_some(slot));
     let slots = &mut func.frame.slots;
     let mut order: Vec<Slot> = slots
         .keys()

@@ -110,6 +110,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
             .filter(|&inst| matches!(func.op(inst), Op::LifetimeStart | Op::LifetimeEnd))
             .collect();
         markers.into_iter().for_each(|inst| func.remove(inst));
+        func.redirect_debug_slots(|slot| leaders[slot].or(Some(slot)));
         rewrite_slot_addresses(func, |func, _, address| {
             let (slot, offset) = func.as_slot(address)?;
             Some(func.constant(func.ty(address), Constant::Slot(leaders[slot]?, offset)))

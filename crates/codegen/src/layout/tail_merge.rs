@@ -150,6 +150,7 @@ fn classes(func: &Function, insts: impl Iterator<Item = Inst>) -> Vec<Vec<Inst>>
 fn merge(func: &mut Function, starts: &[Inst]) -> Vec<Inst> {
     let blocks: Vec<Block> = starts.iter().map(|&start| func.block_of(start)).collect();
     let tail = func.split_block_before(starts[0]);
+    func.forget_debug_records(tail);
     for (&start, &block) in starts.iter().zip(&blocks).skip(1) {
         let (mut kept, mut dropped) = (Some(starts[0]), Some(start));
         while let (Some(survivor), Some(inst)) = (kept, dropped) {

@@ -211,7 +211,7 @@ impl Legalizer<'_> {
         // The instructions after this one follow as the walk reaches them, so that many loops in one
         // block do not move them many times.
         self.func.move_successors(before, after);
-        self.func.move_inst(current, Position::End(after));
+        self.func.move_inst_with_records(current, Position::End(after));
         self.continuation = Some(after);
         self.position = Position::End(before);
         self.builder().jump(header, &entering);

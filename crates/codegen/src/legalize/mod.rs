@@ -112,7 +112,7 @@ impl Legalizer<'_> {
         loop {
             let next = self.func.next_inst(inst);
             if let Some(continuation) = self.continuation {
-                self.func.move_inst(inst, Position::End(continuation));
+                self.func.move_inst_with_records(inst, Position::End(continuation));
             }
             if inst == terminator {
                 self.lower_edge_args(inst);

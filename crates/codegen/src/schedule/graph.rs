@@ -266,6 +266,10 @@ impl DependenceGraph {
 impl Access {
     fn may_overlap(&self, other: &Access, func: &Function, context: &Context<'_>) -> bool {
         let (Some(a), Some(b)) = (&self.location, &other.location) else { return true };
+        let disjoint = context.subtarget.disjoint_address_spaces();
+        if disjoint.contains(&(a.mem.space, b.mem.space)) || disjoint.contains(&(b.mem.space, a.mem.space)) {
+            return false;
+        }
         match (self.address, other.address) {
             (Some((first, from)), Some((second, to))) if first == second => {
                 from < to + i64::from(b.mem.ty.bytes()) && to < from + i64::from(a.mem.ty.bytes())

@@ -247,6 +247,11 @@ impl FunctionAttributes {
         own.unwind_table |= other.unwind_table;
     }
 
+    /// What these attributes say of a call that has them.
+    pub(crate) fn for_call(&self) -> CallFlags {
+        if self.code.no_inline { self.flags | CallFlags::NO_INLINE } else { self.flags }
+    }
+
     /// What these attributes ask of the code of a function that has them.
     pub(crate) fn for_definition(self) -> Result<Attributes> {
         if let Some(name) = self.unsupported {

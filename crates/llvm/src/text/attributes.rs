@@ -206,14 +206,15 @@ impl Parser<'_, '_> {
         let mut flags = CallFlags::empty();
         while self.peek() != b'%' {
             if let Some(number) = self.numbered(b'#') {
-                flags |= self.reader.groups.get(&number).map_or(CallFlags::empty(), |group| group.flags);
+                flags |=
+                    self.reader.groups.get(&number).map_or(CallFlags::empty(), FunctionAttributes::for_call);
                 continue;
             }
             let mut attributes = FunctionAttributes::default();
             if !self.function_attribute(&mut attributes)? {
                 break;
             }
-            flags |= attributes.flags;
+            flags |= attributes.for_call();
         }
         Ok(flags)
     }

@@ -119,6 +119,10 @@ impl<'a> BodyParser<'a, '_> {
             self.body.start_block(local).map_err(at(origin))?;
             while self.body.is_block_open() {
                 let origin = self.origin();
+                if self.peek() == b'#' && self.peek_second() == b'd' {
+                    self.debug_record(self.body.origin).map_err(at(origin))?;
+                    continue;
+                }
                 self.body.origin = origin;
                 self.statement(origin).map_err(at(origin))?;
             }
@@ -139,10 +143,6 @@ impl<'a> BodyParser<'a, '_> {
                 };
                 self.expect(b'=')?;
                 Some(local)
-            }
-            b'#' if self.peek_second() == b'd' => {
-                self.word_after_sigil();
-                return self.skip_item();
             }
             _ => None,
         };

@@ -10,7 +10,7 @@ use crate::limits::MAX_NESTING;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Node {
-    position: u32,
+    pub(super) position: u32,
     /// What the node says as the `!tbaa` of an access.
     pub(super) tag: TypeTag,
 }

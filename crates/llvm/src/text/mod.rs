@@ -9,6 +9,7 @@ mod globals;
 mod instructions;
 mod metadata;
 mod outline;
+mod records;
 mod types;
 
 use std::ops::{Deref, DerefMut};

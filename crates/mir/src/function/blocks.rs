@@ -88,6 +88,9 @@ impl Function {
     /// Removes `block` with its instructions and outgoing edges. The caller removes or redirects the
     /// edges to it, before or after.
     pub fn remove_block(&mut self, block: Block) {
+        if self.has_debug_records() {
+            self.remove_debug_records(block);
+        }
         self.clear_successors(block);
         while let Some(inst) = self.last_inst(block) {
             self.remove(inst);
@@ -247,6 +250,9 @@ impl Function {
         }
         self.remove(self.terminator(block));
         self.clear_successors(block);
+        if self.has_debug_records() {
+            self.hand_on_debug_records(super::DebugPoint::Start(next), Position::End(block));
+        }
         if let Some(first) = self.first_inst(next) {
             self.move_tail(first, block);
         }
@@ -258,7 +264,7 @@ impl Function {
         let mut next = Some(first);
         while let Some(inst) = next {
             next = self.next_inst(inst);
-            self.move_inst(inst, Position::End(to));
+            self.move_inst_with_records(inst, Position::End(to));
         }
     }
 }

@@ -241,6 +241,9 @@ impl Function {
 
     /// Makes `edge` lead to `target`, keeping its arguments.
     pub fn redirect_edge(&mut self, edge: Edge, target: Block) {
+        if self.has_debug_records() {
+            self.bypass_debug_records(self.edge_target(edge), target);
+        }
         self.unlink_edge(edge);
         self.edges[edge].target = target;
         self.link_edge(edge);

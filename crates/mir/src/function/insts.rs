@@ -424,6 +424,9 @@ impl Function {
 
     #[inline]
     fn unlink(&mut self, inst: Inst) {
+        if self.has_debug_records() {
+            self.hand_on_debug_records(super::DebugPoint::After(inst), Position::Before(inst));
+        }
         let block = self.insts[inst].block.take().expect("the instruction is in a block");
         let InstData { prev, next, .. } = self.insts[inst];
         match prev.expand() {

@@ -4,6 +4,7 @@
 //! A value has no list of its users: replacing one leaves a forwarding entry behind.
 
 mod blocks;
+mod debug;
 mod edges;
 mod insts;
 mod side_tables;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{ListPool, PrimaryMap};
 
+pub use debug::{DebugPoint, DebugRecord, DebugValue};
 pub use edges::EdgeKind;
 pub use insts::{Head, Position};
 pub use side_tables::SwitchCase;
@@ -116,6 +118,7 @@ pub struct Function {
     asms: Vec<InlineAsm>,
     switches: Vec<Vec<SwitchCase>>,
     jump_tables: Vec<Vec<u32>>,
+    debug: debug::Records,
 }
 
 impl Function {
@@ -146,6 +149,7 @@ impl Function {
             asms: Vec::new(),
             switches: Vec::new(),
             jump_tables: Vec::new(),
+            debug: debug::Records::default(),
         }
     }
 
@@ -177,6 +181,7 @@ impl Function {
         self.asms.clear();
         self.switches.clear();
         self.jump_tables.clear();
+        self.debug = debug::Records::default();
     }
 
     /// Makes room for a function that starts with about `insts` instructions, through all its phases.

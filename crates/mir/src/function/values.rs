@@ -133,6 +133,11 @@ impl Function {
         value
     }
 
+    /// The next step of [`Function::resolve`].
+    pub(super) fn replacement_of(&self, value: Value) -> Option<Value> {
+        (self.values[value].kind == Kind::Replaced).then(|| Value::from_u32(self.values[value].source))
+    }
+
     /// Makes every use of `old` a use of `new`, in constant time. An instruction that defined `old`
     /// gets an unused result instead; a parameter is left for the caller to remove.
     ///
@@ -157,6 +162,7 @@ impl Function {
 
     /// Rewrites the stored uses of replaced values, in one sweep if there are any.
     pub fn flush_replacements(&mut self) {
+        self.flush_debug_values();
         if !std::mem::take(&mut self.has_replacements) {
             return;
         }

@@ -5,8 +5,9 @@ use cranelift_entity::EntityRef;
 use super::print::{address, list, name_after, number_after, put, quoted_after, signature, signed_offset};
 use super::spelling;
 use crate::{
-    AsmRole, AtomicOp, Block, Constant, Edge, EdgeKind, FloatCond, Function, Head, InlineAsm, Inst, IntCond,
-    MathFn, MemInfo, MemObject, Module, Op, Operand, OperandKind, Ordering, Type, UnitSet, Value,
+    AsmRole, AtomicOp, Block, Constant, DebugPoint, DebugValue, Edge, EdgeKind, FloatCond, Function, Head,
+    InlineAsm, Inst, IntCond, MathFn, MemInfo, MemObject, Module, Op, Operand, OperandKind, Ordering, Type,
+    UnitSet, Value,
 };
 
 /// One instruction as [`dump_function`](super::dump_function) has it, without indent or line end.
@@ -63,10 +64,30 @@ impl BodyPrinter<'_> {
             address(out, self.module, label, 0);
         }
         out.push_str(":\n");
+        self.records(out, DebugPoint::Start(block));
         for inst in self.func.insts(block) {
             out.push_str("  ");
             self.inst(out, inst);
             out.push('\n');
+            self.records(out, DebugPoint::After(inst));
+        }
+    }
+
+    fn records(&self, out: &mut String, point: DebugPoint) {
+        for record in self.func.debug_records(point) {
+            out.push_str(if record.is_address { "  dbg_address " } else { "  dbg_value " });
+            match &record.value {
+                DebugValue::Unknown => out.push_str("unknown"),
+                DebugValue::Value(value) => self.value_name(out, *value),
+                DebugValue::Constant(ty, constant) => self.constant(out, *ty, constant, None),
+            }
+            put!(out, " [variable {} location {}", record.variable, record.location);
+            if let Some((offset, bits)) = record.fragment {
+                put!(out, " fragment {offset} {bits}");
+            }
+            out.push_str(if record.expression.is_empty() { "" } else { " expression" });
+            record.expression.iter().for_each(|number| put!(out, " {number}"));
+            out.push_str("]\n");
         }
     }
 
@@ -189,7 +210,10 @@ impl BodyPrinter<'_> {
     fn value(&self, out: &mut String, value: Value, implied: Option<Type>) {
         let value = self.func.resolve(value);
         let Some(constant) = self.func.as_constant(value) else { return self.value_name(out, value) };
-        let ty = self.func.ty(value);
+        self.constant(out, self.func.ty(value), constant, implied);
+    }
+
+    fn constant(&self, out: &mut String, ty: Type, constant: &Constant, implied: Option<Type>) {
         let is_address = matches!(constant, Constant::Symbol(..) | Constant::Slot(..));
         if Some(ty) != if is_address { Some(self.module.layout.pointer) } else { implied } {
             put!(out, "{ty} ");

@@ -45,6 +45,7 @@ pub(super) const CALL_FLAGS: &[(&str, CallFlags)] = &[
     ("argmemonly", CallFlags::ARG_MEMORY_ONLY),
     ("convergent", CallFlags::CONVERGENT),
     ("nobuiltin", CallFlags::NO_BUILTIN),
+    ("noinline", CallFlags::NO_INLINE),
 ];
 
 pub(super) const CONVENTIONS: &[(&str, CallConv)] = &[("fastcc", CallConv::FAST), ("coldcc", CallConv::COLD)];

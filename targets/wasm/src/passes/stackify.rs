@@ -8,11 +8,14 @@
 //! reverse of the order in which the engine reads them. A definition is moved to just before the tree
 //! built so far when the walk meets the earliest of its uses; if it has others it is *teed* into a
 //! local as well. A short constant is made again for each use instead.
+//! Debug records go with a definition that moves, and those of a constant name its number.
 
 use defuse_mir::analysis::Location;
 use defuse_mir::entity::{EntityRef, SecondaryMap};
 use defuse_mir::liveness::{LiveIntervals, Stage};
-use defuse_mir::{Block, Effects, Function, Inst, MemFlags, Module, Op, Position, Result, Value};
+use defuse_mir::{
+    Block, Constant, DebugValue, Effects, Function, Inst, MemFlags, Module, Op, Position, Result, Value,
+};
 use defuse_target::{Context, Pass, PeepholeHooks};
 use smallvec::SmallVec;
 
@@ -44,6 +47,7 @@ struct Stackifier<'a, 'c> {
 }
 
 fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
+    describe_constants(func);
     context.count_many("wasm-reg-stackify.rematerialised", rematerialize(func));
     let live = LiveIntervals::new(func, &context.analyses.dominators(func));
     let live = context.with_scratch(|scratch: &mut Scratch, context| {
@@ -58,7 +62,29 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
         stackifier.live
     });
     context.with_scratch(|handover: &mut Handover, _| handover.intervals = Some((func.symbol, live)));
+    func.settle_debug_records(&context.analyses.dominators(func));
     Ok(())
+}
+
+/// Makes the debug records of constants hold for every copy, since none of those stays in a local.
+fn describe_constants(func: &mut Function) {
+    func.retain_debug_records(|func, record| {
+        if let DebugValue::Value(value) = record.value
+            && let Some(def) =
+                func.def_inst(value).filter(|&def| func.desc(def).is_some_and(|desc| desc.is_cheap))
+        {
+            let (ty, operand) = (func.ty(value), func.uses(def)[0]);
+            let number = operand.as_imm().map(|number| Constant::Bits(i64::from(number) as u64 & ty.mask()));
+            record.value = match number.or_else(|| func.as_constant(operand.as_constant()?).cloned()) {
+                Some(constant @ (Constant::Bits(_) | Constant::Symbol(..))) => {
+                    DebugValue::Constant(ty, constant)
+                }
+                // A slot's operand is its offset in the frame, which is not its address.
+                _ => DebugValue::Unknown,
+            };
+        }
+        true
+    });
 }
 
 /// Whether the constant `def`, which has `uses`, takes more room at each of them than a local would.

@@ -2,7 +2,7 @@
 
 use defuse_mir::analysis::{Cfg, DomTree};
 use defuse_mir::entity::EntityRef;
-use defuse_mir::{Block, Edge, Error, Origin, Position, Result, Symbol};
+use defuse_mir::{Block, Edge, Error, Origin, Position, Result, Symbol, Value};
 
 use super::{Body, Val};
 use crate::ir::types::Ty;
@@ -254,11 +254,18 @@ impl Body<'_> {
         suspects.iter().find(|entry| !matches!(entry.0, State::Defined(..))).map(|entry| entry.1)
     }
 
+    /// The MIR value of the defined `local`, if it has exactly one.
+    pub(super) fn single_value(&self, local: Local) -> Option<Value> {
+        let (val, _) = definition(&self.buffers.locals.states, local);
+        val.ty.single().map(|_| val.value())
+    }
+
     /// Completes the function, in which everything is defined, and drops its unreachable blocks.
     pub(crate) fn finish(mut self) -> Result<()> {
         let mut locals = std::mem::take(&mut self.buffers.locals);
         let outcome = self.pass_phi_arguments(&mut locals).and_then(|()| self.check_graph(&locals));
         self.buffers.locals = locals;
+        self.add_debug_records();
         self.func.flush_replacements();
         outcome
     }

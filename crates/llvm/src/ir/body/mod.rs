@@ -10,6 +10,7 @@ mod control;
 mod expansions;
 mod locals;
 mod memory;
+mod records;
 
 use defuse_mir::{
     Block, Builder, Constant, Error, Function, Head, Module, Op, Operand, Origin, Position, Result, Type,
@@ -20,6 +21,7 @@ use smallvec::SmallVec;
 pub(crate) use control::Weights;
 pub(crate) use locals::{Local, PhiOperand};
 pub(crate) use memory::{Access, GepFlags, Index};
+pub(crate) use records::RecordOperand;
 
 use super::constant::Const;
 use super::types::{Ty, Types};
@@ -57,6 +59,7 @@ pub(crate) type Values = SmallVec<[Value; 8]>;
 pub(crate) struct Buffers {
     members: Vec<Value>,
     locals: locals::Locals,
+    records: records::Pending,
     edge_numbers: control::EdgeNumbers,
 }
 
@@ -87,6 +90,7 @@ impl<'b> Body<'b> {
     ) -> Body<'b> {
         buffers.members.clear();
         buffers.locals.clear();
+        buffers.records.clear();
         let block = func.add_block();
         let (position, origin) = (Position::End(block), Origin::UNKNOWN);
         Body { module, types, func, buffers, block, position, is_open: false, frame_bytes: 0, origin }

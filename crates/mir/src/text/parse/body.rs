@@ -4,8 +4,8 @@ use super::lexer::{Lexer, Token};
 use super::operands::{Input, Names};
 use crate::text::spelling::{self, SHARED_PREFIX};
 use crate::{
-    AtomicOp, Block, EdgeKind, Flags, FloatCond, Function, HashMap, Head, Inst, IntCond, MathFn, Module, Op,
-    Operand, Position, RegClass, Result, SlotData, SwitchCase, Symbol, Value,
+    AtomicOp, Block, DebugRecord, DebugValue, EdgeKind, Flags, FloatCond, Function, HashMap, Head, Inst,
+    IntCond, MathFn, Module, Op, Operand, Position, RegClass, Result, SlotData, SwitchCase, Symbol, Value,
 };
 
 pub(super) struct BodyParser<'a, 'p> {
@@ -137,11 +137,51 @@ impl BodyParser<'_, '_> {
             let block = self.names.block(&mut self.lexer)?;
             self.lexer.skip_line();
             while !self.is_at_block() && self.lexer.token != Token::Punctuation(b'}') {
-                self.instruction(block)?;
+                match self.lexer.keyword(&[("dbg_value", false), ("dbg_address", true)]) {
+                    Some(is_address) => self.record(block, is_address)?,
+                    None => self.instruction(block)?,
+                }
                 self.lexer.end_line()?;
             }
         }
         Ok(())
+    }
+
+    fn record(&mut self, block: Block, is_address: bool) -> Result<()> {
+        let start = self.lexer;
+        let mut record = DebugRecord::new(0, 0, DebugValue::Unknown);
+        if !self.lexer.eat_word("unknown") {
+            let value = self.names.term(&mut self.lexer)?.value(self.names.module, self.func, None)?;
+            if self.func.as_slot(value).is_some_and(|(slot, _)| !self.func.frame.slots.is_valid(slot)) {
+                return Err(start.error("this slot is not declared"));
+            }
+            record.value = DebugValue::Value(value);
+        }
+        if self
+            .func
+            .last_inst(block)
+            .is_some_and(|last| self.func.effects(last).contains(crate::Effects::TERMINATOR))
+        {
+            return Err(start.error("a debug record cannot follow a terminator"));
+        }
+        let lexer = &mut self.lexer;
+        lexer.expect_mark(b'[')?;
+        for (word, number) in [("variable", &mut record.variable), ("location", &mut record.location)] {
+            *number = if lexer.eat_word(word) {
+                lexer.number()
+            } else {
+                Err(lexer.expected(&format!("`{word}`")))
+            }?;
+        }
+        if lexer.eat_word("fragment") {
+            record.fragment = Some((lexer.number()?, lexer.number()?));
+        }
+        if lexer.eat_word("expression") {
+            record.expression = std::iter::from_fn(|| lexer.optional_number::<u64>()).collect();
+        }
+        record.is_address = is_address;
+        self.func.add_debug_record(self.func.debug_point(Position::End(block)), record);
+        lexer.expect_mark(b']')
     }
 
     fn instruction(&mut self, block: Block) -> Result<()> {
