@@ -1,8 +1,8 @@
 //! Alias analysis: which bytes an instruction may read or write.
 //!
 //! Two places are told apart by their objects, by constant offsets from one address, by whether a
-//! stack slot or a `noalias` argument escapes, and by type tags. Two address spaces may show the same
-//! memory, so they separate only places in distinct objects. Answers hold within one iteration of any
+//! stack slot or a `noalias` argument escapes, by type tags, and by address spaces that the
+//! target calls disjoint. Answers hold within one iteration of any
 //! loop: a query that crosses the definition of an address starts from [`Place::anywhere_in_object`].
 
 use defuse_mir::entity::EntityRef;
@@ -10,6 +10,7 @@ use defuse_mir::{
     CallFlags, Constant, Definition, Effects, Flags, Function, Inst, MemFlags, MemInfo, Module, Op, Ordering,
     ParamRole, Slot, SlotKind, Symbol, TypeTag, Value, ValueDef,
 };
+use defuse_target::Context;
 use smallvec::SmallVec;
 
 /// How many additions are followed from an address to its object. An object with a chain half as
@@ -48,6 +49,8 @@ pub struct Place {
     pub(crate) size: Option<u64>,
     pub(crate) tag: TypeTag,
     space: u8,
+    /// Whether an access stated `space`. A bare address may be in any.
+    knows_space: bool,
     address_bits: u8,
     is_invariant: bool,
 }
@@ -72,6 +75,11 @@ fn decompose(func: &Function, address: Value) -> ((Base, i64), Value, usize) {
         _ => (Base::Value(base), offset),
     };
     (start, root, steps)
+}
+
+/// The value at the root of the additions that make `address`, which points into the same object.
+pub(crate) fn root_of(func: &Function, address: Value) -> Value {
+    decompose(func, address).1
 }
 
 fn object_at(func: &Function, root: Value) -> Object {
@@ -103,6 +111,7 @@ impl Place {
             size,
             tag: TypeTag::ANY,
             space: 0,
+            knows_space: false,
             address_bits: func.ty(address).lane_bits().min(64) as u8,
             is_invariant: false,
         }
@@ -123,6 +132,7 @@ impl Place {
         Place {
             tag: mem.tag,
             space: mem.space,
+            knows_space: true,
             is_invariant: mem.flags.contains(MemFlags::INVARIANT),
             ..self
         }
@@ -228,10 +238,12 @@ pub struct Aliases<'m> {
     /// After a second return, a call has in effect read and written the frame.
     returns_twice: bool,
     trusts_tags: bool,
+    disjoint_spaces: &'static [(u8, u8)],
 }
 
 impl<'m> Aliases<'m> {
-    /// Finds the objects of the generic or legal `func` whose addresses escape.
+    /// Finds the objects of the generic or legal `func` whose addresses escape. Any two address
+    /// spaces may overlap.
     pub fn new(func: &Function, module: &'m Module) -> Aliases<'m> {
         let mut this = Aliases {
             module,
@@ -239,23 +251,14 @@ impl<'m> Aliases<'m> {
             escaped_arguments: SmallVec::new(),
             returns_twice: func.frame.calls_returns_twice,
             trusts_tags: !func.frame.shares_slots,
+            disjoint_spaces: &[],
         };
         let is_exclusive = |&param| object_at(func, param) != Object::Argument;
         if func.frame.slots.is_empty() && !func.params(func.entry()).iter().any(is_exclusive) {
             return this;
         }
         for block in func.blocks() {
-            for inst in func.insts(block) {
-                let addresses = match func.op(inst) {
-                    Op::MemCopy | Op::MemMove => 2,
-                    Op::LifetimeStart | Op::LifetimeEnd | Op::Prefetch => 1,
-                    Op::Add if func.flags(inst).contains(Flags::BASED) => {
-                        usize::from(decompose(func, func.arg(inst, 0)).2 < MAX_STEPS / 2)
-                    }
-                    op => usize::from(op.has_mem_info()),
-                };
-                func.args(inst).skip(addresses).for_each(|arg| this.escape(func, arg));
-            }
+            func.insts(block).for_each(|inst| this.note(func, inst));
             for &arg in func.successors(block).flat_map(|edge| func.edge_args(edge)) {
                 this.escape(func, arg);
             }
@@ -263,12 +266,33 @@ impl<'m> Aliases<'m> {
         this
     }
 
+    /// Like [`Aliases::new`], with what the target knows of its address spaces.
+    pub fn for_target(func: &Function, cx: &Context<'m>) -> Aliases<'m> {
+        Aliases { disjoint_spaces: cx.subtarget.disjoint_address_spaces(), ..Aliases::new(func, cx.module) }
+    }
+
+    /// Takes note of the addresses that `inst` lets escape.
+    pub(crate) fn note(&mut self, func: &Function, inst: Inst) {
+        let addresses = match func.op(inst) {
+            Op::MemCopy | Op::MemMove => 2,
+            Op::LifetimeStart | Op::LifetimeEnd | Op::Prefetch => 1,
+            Op::Add if func.flags(inst).contains(Flags::BASED) => {
+                usize::from(decompose(func, func.arg(inst, 0)).2 < MAX_STEPS / 2)
+            }
+            op => usize::from(op.has_mem_info()),
+        };
+        func.args(inst).skip(addresses).for_each(|arg| self.escape(func, arg));
+    }
+
     fn escape(&mut self, func: &Function, value: Value) {
         if let Some(Constant::Vector(lanes)) = func.as_constant(value) {
             return lanes.iter().for_each(|&lane| self.escape(func, lane));
         }
         match object_at(func, decompose(func, value).1) {
-            Object::Slot(slot) => self.escaped_slots[slot.index()] = true,
+            // A slot that is newer than the table counts as escaped anyway.
+            Object::Slot(slot) if slot.index() < self.escaped_slots.len() => {
+                self.escaped_slots[slot.index()] = true
+            }
             Object::Exclusive(param) if !self.escaped_arguments.contains(&param) => {
                 self.escaped_arguments.push(param)
             }
@@ -296,6 +320,11 @@ impl<'m> Aliases<'m> {
     pub fn may_alias(&self, a: &Place, b: &Place) -> bool {
         if let (Some(distance), Some(a_size), Some(b_size)) = (a.distance_to(b), a.size, b.size) {
             return distance.unsigned_abs() < if distance >= 0 { a_size } else { b_size };
+        }
+        let are_apart =
+            |first: &Place, second: &Place| self.disjoint_spaces.contains(&(first.space, second.space));
+        if a.knows_space && b.knows_space && (are_apart(a, b) || are_apart(b, a)) {
+            return false;
         }
         // The linker may give an alias, or a symbol that it can replace, the address of another.
         let is_own = |symbol| {

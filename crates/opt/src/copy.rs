@@ -3,8 +3,8 @@
 use defuse_codegen::remove_unreachable;
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{
-    Block, CallFlags, Constant, EdgeKind, Effects, Function, HashMap, IndexMap, MemInfo, MemObject, Op, Slot,
-    Value,
+    Block, CallFlags, Constant, DebugPoint, DebugRecord, DebugValue, EdgeKind, Effects, Function, HashMap,
+    IndexMap, MemInfo, MemObject, Op, Slot, Value,
 };
 use defuse_target::Context;
 use smallvec::SmallVec;
@@ -44,18 +44,61 @@ impl Importer<'_> {
         *self.values[value.index()].insert(new)
     }
 
+    /// What has become of `value`. Nothing is imported for its sake.
+    fn described(&self, value: DebugValue) -> DebugValue {
+        let known = match value {
+            DebugValue::Value(value) => self.values[value.index()].map(DebugValue::Value),
+            DebugValue::Constant(ty, Constant::Slot(slot, offset)) => {
+                self.slots[slot.index()].map(|slot| DebugValue::Constant(ty, Constant::Slot(slot, offset)))
+            }
+            other => Some(other),
+        };
+        known.unwrap_or(DebugValue::Unknown)
+    }
+
     fn all(&mut self, to: &mut Function, values: impl Iterator<Item = Value>) -> Values {
         values.map(|value| self.value(to, value)).collect()
     }
 }
 
+/// Why a function is imported.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// It becomes part of a caller. Its calls may then see the caller's frame, so they are no tail calls,
+    /// and its debug records would describe variables of another function.
+    Inlining,
+    /// The copy takes its place.
+    Renumbering,
+}
+
+/// Puts `records` at the points of the block `new`, in order.
+fn copy_records(func: &mut Function, new: Block, records: Vec<Vec<DebugRecord>>) {
+    let points = std::iter::once(DebugPoint::Start(new)).chain(func.insts(new).map(DebugPoint::After));
+    for (records, point) in records.into_iter().zip(points).collect::<Vec<_>>() {
+        records.into_iter().for_each(|record| func.add_debug_record(point, record));
+    }
+}
+
+/// The records at each point of `block`, with their values translated.
+fn records_of(
+    func: &Function,
+    block: Block,
+    translate: impl Fn(DebugValue) -> DebugValue,
+) -> Vec<Vec<DebugRecord>> {
+    let translated = |mut record: DebugRecord| {
+        record.value = translate(record.value);
+        record
+    };
+    func.debug_points(block).map(|point| func.debug_records(point).map(translated).collect()).collect()
+}
+
 /// Copies the blocks of `from` into `to`, after the block `after` or else at the end, and returns
-/// them, the entry first. Calls lose the flags `dropped`.
+/// them, the entry first.
 pub(crate) fn import(
     to: &mut Function,
     from: &Function,
     mut after: Option<Block>,
-    dropped: CallFlags,
+    purpose: Purpose,
 ) -> Vec<Block> {
     let mut importer =
         Importer { from, values: vec![None; from.value_count()], slots: vec![None; from.frame.slots.len()] };
@@ -86,7 +129,9 @@ pub(crate) fn import(
                 }
             } else if let Some(call) = from.call_info(inst) {
                 let mut call = call.clone();
-                call.flags -= dropped;
+                if purpose == Purpose::Inlining {
+                    call.flags -= CallFlags::TAIL;
+                }
                 head.aux = to.add_call_info(call);
             } else if let Some(asm) = from.inline_asm(inst) {
                 head.aux = to.add_inline_asm(asm.clone());
@@ -109,6 +154,9 @@ pub(crate) fn import(
             }
         }
     }
+    for block in from.blocks().filter(|_| purpose == Purpose::Renumbering) {
+        copy_records(to, blocks[block.index()], records_of(from, block, |value| importer.described(value)));
+    }
     from.blocks().map(|block| blocks[block.index()]).collect()
 }
 
@@ -118,7 +166,7 @@ pub(crate) fn compacted(func: &Function) -> Function {
     (new.attributes, new.phase, new.machine) = (func.attributes.clone(), func.phase, func.machine);
     new.frame = func.frame.clone();
     new.frame.slots.clear();
-    import(&mut new, func, None, CallFlags::empty());
+    import(&mut new, func, None, Purpose::Renumbering);
     for label in func.orphaned_labels() {
         let block = new.add_block();
         new.set_block_label(block, Some(label));
@@ -184,6 +232,11 @@ impl Duplicates {
                 build.origin = origin;
                 build.define(head, &results, &args);
             }
+            let renamed = |value| match value {
+                DebugValue::Value(value) => DebugValue::Value(rename(value)),
+                other => other,
+            };
+            copy_records(func, new, records_of(func, block, renamed));
             for edge in func.successors(block) {
                 let args: Values =
                     func.edge_args(edge).iter().map(|&arg| rename(func.resolve(arg))).collect();
@@ -224,6 +277,9 @@ impl Duplicates {
                 }
             }
         }
+        // A record gets no parameter, so away from its definition it cannot tell which copy ran last.
+        let is_copied = |value: Value| numbers[value.index()] != u32::MAX;
+        func.forget_distant_debug_values(is_copied);
         uses.sort_by_key(|found| found.0);
         let mut ssa = None;
         for uses in uses.chunk_by(|a, b| a.0 == b.0) {

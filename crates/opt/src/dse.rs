@@ -2,17 +2,18 @@
 //!
 //! Needs: generic MIR. Keeps: the control-flow graph.
 //! Method: first, stores of what memory SSA shows to be there already go. Then the bytes of each write
-//! are followed along every path until they are overwritten, end their life, or may be seen. A write
+//! are followed along every path until they are overwritten, end their life, are freed, or may be seen.
+//! A write
 //! with none seen goes, and a fill or a copy loses its unseen ends. Memory that outlives the call is
 //! seen by whatever is ordered or may not return, and on every back edge.
 
 use defuse_codegen::remove_unreachable;
 use defuse_mir::analysis::Cfg;
-use defuse_mir::{Block, Constant, Effects, Function, Inst, Op, Result, TypeTag};
+use defuse_mir::{Block, CallFlags, Constant, Effects, Function, Inst, Module, Op, Result, TypeTag, Value};
 use defuse_target::{Context, Pass};
 use smallvec::SmallVec;
 
-use crate::alias::{Aliases, Object, Place, Region, plain};
+use crate::alias::{Aliases, Object, Place, Region, plain, root_of};
 use crate::memory_ssa::{AccessKind, MemorySsa};
 
 /// Removes and shortens writes that nothing reads.
@@ -43,7 +44,7 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
     for write in writes {
         let place = (!func.is_removed(write)).then(|| Place::of(func, write)).flatten();
         let Some(bytes) = place.and_then(Bytes::new) else { continue };
-        match bytes.seen(func, &cfg, memory.aliases(), write) {
+        match bytes.seen(func, cx.module, &cfg, memory.aliases(), write) {
             0 => {
                 func.remove(write);
                 cx.count("dse.dead");
@@ -66,6 +67,15 @@ fn is_plain_write(func: &Function, inst: Inst) -> bool {
         _ => false,
     };
     has_plain_source && func.mem_info(inst).is_some_and(|mem| mem.is_simple())
+}
+
+/// The address that `inst` gives back, if it calls the C library's `free`.
+fn freed_by(func: &Function, module: &Module, inst: Inst) -> Option<Value> {
+    let call = func.call_info(inst).filter(|_| func.op(inst) == Op::Call && func.uses(inst).len() == 2)?;
+    let (symbol, 0) = func.as_symbol(func.arg(inst, 0))? else { return None };
+    let callee = module.symbol(symbol);
+    let is_free = *callee.name == *b"free" && !callee.is_defined() && func.defs(inst).is_empty();
+    (is_free && !call.flags.contains(CallFlags::NO_BUILTIN)).then(|| func.arg(inst, 1))
 }
 
 fn is_already_there(func: &Function, memory: &mut MemorySsa<'_>, store: Inst) -> Option<bool> {
@@ -138,16 +148,20 @@ impl Bytes {
     }
 
     /// The runs that may be seen as `write` leaves them.
-    fn seen(&self, func: &Function, cfg: &Cfg, aliases: &Aliases<'_>, write: Inst) -> u64 {
+    fn seen(&self, func: &Function, module: &Module, cfg: &Cfg, aliases: &Aliases<'_>, write: Inst) -> u64 {
         let (place, all) = (&self.place, self.runs(&self.place, false).unwrap_or(u64::MAX));
         let is_local = matches!(place.object, Object::Slot(_));
         let is_hidden = is_local && aliases.is_private(place.object);
         let home = place.base_value().and_then(|base| func.def_block(base));
+        let root = root_of(func, func.arg(write, 0));
         let (mut seen, mut budget) = (0, BUDGET);
         let mut pending = SmallVec::<[(Option<Inst>, u64); 8]>::from_elem((func.next_inst(write), all), 1);
         let mut followed = SmallVec::<[(Block, u64); 8]>::new();
         while let Some((mut next, mut live)) = pending.pop() {
             while let Some(inst) = next.filter(|_| live & !seen != 0) {
+                if freed_by(func, module, inst) == Some(root) {
+                    break;
+                }
                 let (effects, block) = (func.effects(inst), func.block_of(inst));
                 let cost =
                     if effects.contains(Effects::TERMINATOR) { 1 + func.successors(block).len() } else { 1 };

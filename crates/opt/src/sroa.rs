@@ -7,7 +7,10 @@
 
 use defuse_codegen::remove_unreachable;
 use defuse_mir::entity::EntityRef;
-use defuse_mir::{Constant, Function, Inst, MemInfo, Op, Result, SlotKind, Type, TypeTag, Value};
+use defuse_mir::{
+    Constant, DebugPoint, DebugRecord, DebugValue, Function, HashMap, HashSet, Inst, MemInfo, Op, Result,
+    Slot, SlotKind, Type, TypeTag, Value,
+};
 use defuse_target::{Context, Pass};
 use smallvec::SmallVec;
 
@@ -64,8 +67,9 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
     if !bulk.is_empty() {
         slots = survey(func);
     }
-    let mut ssa = None;
-    for mut uses in slots.into_iter().filter(|uses| !uses.is_pinned) {
+    let (mut ssa, variables) = (None, take_variables(func, &slots));
+    for (slot, mut uses) in (0..).map(Slot::new).zip(slots).filter(|pair| !pair.1.is_pinned) {
+        let variables = variables.get(&slot).map_or(&[][..], Vec::as_slice);
         uses.accesses.sort_by_key(|access| access.start);
         let (mut rest, mut is_emptied) = (&mut uses.accesses[..], true);
         while let Some(first) = rest.first() {
@@ -82,6 +86,10 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
             events.extend(uses.markers.iter().take(MAX_MARKERS).copied());
             events.sort_by_key(|event| event.0);
             let events: SmallVec<[Inst; 16]> = events.iter().map(|event| event.1).collect();
+            let is_whole = part[0].start == 0 && end == func.frame.slots[slot].size;
+            for variable in variables {
+                describe_stores(func, variable, (!is_whole).then_some((part[0].start, end)), &events);
+            }
             ssa.get_or_insert_with(|| Ssa::new(func, cx)).promote(func, ty, &events);
             cx.count("sroa.promoted");
         }
@@ -90,6 +98,51 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Removes the debug records that name slots which are about to be promoted. Returns, for each slot, one
+/// record of each variable that starts at it.
+fn take_variables(func: &mut Function, slots: &[Uses]) -> HashMap<Slot, Vec<DebugRecord>> {
+    let promoted = |record: &DebugRecord| match record.value {
+        DebugValue::Constant(_, Constant::Slot(slot, offset)) if !slots[slot.index()].is_pinned => {
+            Some((slot, offset))
+        }
+        _ => None,
+    };
+    let is_plain =
+        |record: &DebugRecord| record.is_address && record.expression.is_empty() && record.fragment.is_none();
+    let (mut variables, mut seen) = (HashMap::<Slot, Vec<DebugRecord>>::default(), HashSet::default());
+    let points =
+        func.blocks().take_while(|_| func.has_debug_records()).flat_map(|block| func.debug_points(block));
+    for record in points.flat_map(|point| func.debug_records(point)).filter(is_plain) {
+        if let Some((slot, 0)) = promoted(&record)
+            && seen.insert((slot, record.variable))
+        {
+            variables.entry(slot).or_default().push(record);
+        }
+    }
+    func.retain_debug_records(|_, record| match promoted(record) {
+        Some((_, 0)) if is_plain(record) => false,
+        Some(_) => {
+            record.value = DebugValue::Unknown;
+            true
+        }
+        None => true,
+    });
+    variables
+}
+
+/// Says after each store among `events` what the `bytes` of `variable`, or else all of it, now hold.
+fn describe_stores(func: &mut Function, variable: &DebugRecord, bytes: Option<(u64, u64)>, events: &[Inst]) {
+    let bits = |bytes: u64| u32::try_from(bytes.saturating_mul(8)).unwrap_or(u32::MAX);
+    for &store in events {
+        if func.op(store) == Op::Store {
+            let value = DebugValue::Value(func.arg(store, 1));
+            let mut record = DebugRecord::new(variable.variable, variable.location, value);
+            record.fragment = bytes.map(|(start, end)| (bits(start), bits(end - start)));
+            func.add_debug_record(DebugPoint::After(store), record);
+        }
+    }
 }
 
 fn survey(func: &Function) -> Vec<Uses> {

@@ -12,6 +12,7 @@ use defuse_target::Context;
 use smallvec::SmallVec;
 
 /// For each block, the joins at which its dominance ends.
+#[derive(Debug)]
 pub(crate) struct Frontiers(Vec<SmallVec<[Block; 2]>>);
 
 impl Frontiers {

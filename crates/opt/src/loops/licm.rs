@@ -63,7 +63,7 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
     }
     make_preheaders(func, cx);
     let (loops, dominators) = (cx.analyses.loops(func), cx.analyses.dominators(func));
-    let aliases = Aliases::new(func, cx.module);
+    let aliases = Aliases::for_target(func, cx);
     let mut promotions = Vec::new();
     for current in loops.iter().filter(|&current| loops.blocks(current).len() <= MAX_BLOCKS) {
         let Some(preheader) = preheader(func, &loops, current) else { continue };

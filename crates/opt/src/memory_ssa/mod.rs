@@ -5,6 +5,7 @@
 //! edges, and the edits that it is told of.
 
 mod check;
+mod update;
 mod walker;
 
 use std::rc::Rc;
@@ -50,6 +51,8 @@ struct AccessData {
     block: Block,
     /// The state before it. A phi has the one at the end of its block's immediate dominator.
     previous: Access,
+    /// For a state, a number that grows along its block.
+    rank: u32,
     is_removed: bool,
     written: Region,
     /// The walker's answer, and the edition of the form that it is for.
@@ -61,7 +64,9 @@ struct AccessData {
 pub struct MemorySsa<'m> {
     aliases: Aliases<'m>,
     dominators: Rc<DomTree>,
-    /// States are numbered in the order of a walk of the dominator tree.
+    frontiers: Frontiers,
+    /// The version of the control-flow graph that the two describe.
+    cfg_version: u64,
     accesses: PrimaryMap<Access, AccessData>,
     of_inst: SecondaryMap<Inst, Option<Access>>,
     at_start: SecondaryMap<Block, Option<Access>>,
@@ -86,8 +91,10 @@ impl<'m> MemorySsa<'m> {
     pub fn new(func: &Function, cx: &mut Context<'m>) -> MemorySsa<'m> {
         let dominators = cx.analyses.dominators(func);
         let mut this = MemorySsa {
-            aliases: Aliases::new(func, cx.module),
+            aliases: Aliases::for_target(func, cx),
             dominators: dominators.clone(),
+            frontiers: Frontiers::new(func, &dominators),
+            cfg_version: func.cfg_version(),
             accesses: PrimaryMap::new(),
             of_inst: SecondaryMap::with_capacity(func.inst_count()),
             at_start: SecondaryMap::with_capacity(func.block_count()),
@@ -99,8 +106,7 @@ impl<'m> MemorySsa<'m> {
         };
         let mut defining = dominators.preorder().iter().copied().filter(defines).collect();
         let mut has_phi = SecondaryMap::<Block, bool>::new();
-        Frontiers::new(func, &dominators)
-            .spread(&mut defining, |join| !std::mem::replace(&mut has_phi[join], true));
+        this.frontiers.spread(&mut defining, |join| !std::mem::replace(&mut has_phi[join], true));
         this.add(func, AccessKind::Entry, func.entry(), MemorySsa::ENTRY);
         for &block in dominators.preorder() {
             let mut state =
@@ -127,7 +133,19 @@ impl<'m> MemorySsa<'m> {
             AccessKind::Def(inst) => Region::written_by(func, inst),
             _ => Region::default(),
         };
-        self.accesses.push(AccessData { kind, block, previous, is_removed: false, written, clobber: None })
+        let rank = match kind {
+            AccessKind::Def(_) => self.accesses[previous].rank + 1,
+            _ => 0,
+        };
+        self.accesses.push(AccessData {
+            kind,
+            block,
+            previous,
+            rank,
+            is_removed: false,
+            written,
+            clobber: None,
+        })
     }
 
     /// The alias analysis that the walker consults.
@@ -179,33 +197,11 @@ impl<'m> MemorySsa<'m> {
 
     /// Whether every path to the state `later` passes the state `earlier`, or the two are one.
     pub fn dominates(&self, earlier: Access, later: Access) -> bool {
-        earlier <= later
-            && self.dominators.dominates(self.accesses[earlier].block, self.accesses[later].block)
-    }
-
-    /// Notes that `inst` is removed.
-    pub fn remove(&mut self, inst: Inst) {
-        let Some(access) = self.of_inst[inst].take() else { return };
-        self.accesses[access].previous = self.previous(access);
-        self.accesses[access].is_removed = true;
-        self.edition += u32::from(self.kind(access) == AccessKind::Def(inst));
-    }
-
-    /// Notes that `inst` has been added to a reachable block. A read costs its distance from the
-    /// nearest access before it. Anything else may let an address escape or need new phis, so the form
-    /// is built again, which ends the life of every [`Access`].
-    pub fn insert(&mut self, func: &Function, cx: &mut Context<'m>, inst: Inst) {
-        if kind_of(func, inst) != Some(AccessKind::Use(inst)) || func.mem_info(inst).is_none() {
-            *self = MemorySsa::new(func, cx);
-            return;
+        let (earlier, later) = (&self.accesses[earlier], &self.accesses[later]);
+        if earlier.block == later.block {
+            earlier.rank <= later.rank
+        } else {
+            self.dominators.dominates(earlier.block, later.block)
         }
-        let block = func.block_of(inst);
-        let mut earlier = std::iter::successors(func.prev_inst(inst), |&inst| func.prev_inst(inst));
-        let state = match earlier.find_map(|inst| self.access(inst)) {
-            Some(access) if matches!(self.kind(access), AccessKind::Def(_)) => access,
-            Some(access) => self.previous(access),
-            None => self.state_at_start(block),
-        };
-        self.of_inst[inst] = Some(self.add(func, AccessKind::Use(inst), block, state));
     }
 }

@@ -32,7 +32,10 @@ impl MemorySsa<'_> {
             start
         } else {
             let clobbers = region.places.iter().map(|place| self.clobber_of(func, start, place));
-            clobbers.max().unwrap_or(MemorySsa::ENTRY)
+            clobbers.fold(
+                MemorySsa::ENTRY,
+                |nearest, other| if self.dominates(nearest, other) { other } else { nearest },
+            )
         };
         self.accesses[access].clobber = Some((clobber, self.edition));
         clobber

@@ -14,7 +14,7 @@ use defuse_target::Context;
 use super::Stage;
 use super::symbols::is_discardable;
 use crate::alias::{Object, Region};
-use crate::copy::{Values, import};
+use crate::copy::{Purpose, Values, import};
 
 /// The most instructions, beyond those of the call, of a callee that is copied anywhere.
 const SMALL: usize = 45;
@@ -163,7 +163,7 @@ pub(super) fn run(stage: &Stage, func: &mut Function, cx: &mut Context<'_>) {
             _ => constants * SAVED_BY_CONSTANT + if theirs.inline_hint { HINTED } else { SMALL },
         };
         let is_compatible = (&ours.cpu, &ours.features) == (&theirs.cpu, &theirs.features)
-            && !call.flags.intersects(CallFlags::MUST_TAIL | CallFlags::RETURNS_TWICE)
+            && !call.flags.intersects(CallFlags::MUST_TAIL | CallFlags::RETURNS_TWICE | CallFlags::NO_INLINE)
             && (theirs.always_inline || !func.frame.calls_returns_twice);
         if let Some(size) =
             summary.size.filter(|&size| is_compatible && limit > 0 && size <= limit + size_of(func, inst))
@@ -200,8 +200,7 @@ fn expand(func: &mut Function, call: Inst, callee: &Function) {
     let rest = func.split_block_before(call);
     func.remove(call);
     results.into_iter().for_each(|result| func.attach_param(rest, result));
-    // What was no part of the callee's frame may be part of the caller's.
-    let body = import(func, callee, Some(block), CallFlags::TAIL);
+    let body = import(func, callee, Some(block), Purpose::Inlining);
     let mut build = func.at_end(block);
     build.origin = origin;
     build.jump(body[0], &args);

@@ -2,8 +2,8 @@
 
 use defuse_mir::entity::{EntityRef, SecondaryMap};
 use defuse_mir::{
-    Comdat, Constant, Definition, Function, HashMap, Linkage, Program, Symbol, SymbolData, SymbolKind, Value,
-    Visibility,
+    Comdat, Constant, DebugValue, Definition, Function, HashMap, Linkage, Program, Symbol, SymbolData,
+    SymbolKind, Value, Visibility,
 };
 
 /// Calls `visit` for each use of a symbol in `func`.
@@ -70,6 +70,16 @@ pub(super) fn remove_unused(program: &mut Program) -> u64 {
         }
     }
     program.functions.retain(|func| is_needed[func.symbol.index()]);
+    for func in &mut program.functions {
+        func.retain_debug_records(|_, record| {
+            if let DebugValue::Constant(_, Constant::Symbol(symbol, _)) = record.value
+                && is_needed.get(symbol.index()) == Some(&false)
+            {
+                record.value = DebugValue::Unknown;
+            }
+            true
+        });
+    }
     let unused: Vec<Symbol> =
         (0..is_needed.len()).filter(|&index| !is_needed[index]).map(Symbol::new).collect();
     for &symbol in &unused {
