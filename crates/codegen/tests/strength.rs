@@ -2,16 +2,15 @@
 //!
 //! `DEFUSE_SEEDS=100..200` picks the programs, for a longer campaign or to repeat a failure.
 
+mod support;
+
 use std::fmt::Write;
 
 use defuse_codegen::LOOP_STRENGTH_REDUCE;
 use defuse_interp::{Datum, Interpreter};
 use defuse_mir::text::{parse_program, print_program};
 use defuse_mir::{DataLayout, Function, Inst, Machine, Program, Result, Type};
-use defuse_target::{
-    AddressMode, AddressingHooks, Code, Context, Legality, LoopCosts, Options, Registers, Subtarget, Triple,
-    Workspace,
-};
+use defuse_target::{AddressMode, AddressingHooks, Context, Legality, LoopCosts, Options, Triple, Workspace};
 use fastrand::Rng;
 
 /// How far from the middle of the variable an access may lie.
@@ -20,7 +19,6 @@ const REACH: u64 = 4000;
 const SMALL: u64 = 5;
 
 struct Modes {
-    legality: Legality,
     costs: LoopCosts,
     has_mode: fn(AddressMode) -> bool,
 }
@@ -32,28 +30,6 @@ impl AddressingHooks for Modes {
 
     fn has_mode(&self, _: &Function, _: Inst, mode: AddressMode) -> bool {
         (self.has_mode)(mode)
-    }
-}
-
-impl Subtarget for Modes {
-    fn machine(&self) -> &'static Machine {
-        Machine::NONE
-    }
-
-    fn legality(&self) -> &Legality {
-        &self.legality
-    }
-
-    fn registers(&self, _: &Function) -> Registers {
-        Registers::default()
-    }
-
-    fn addressing(&self) -> &dyn AddressingHooks {
-        self
-    }
-
-    fn encode(&self, _: &mut Function, _: &mut Context<'_>) -> Result<Code> {
-        unreachable!("these tests stop before selection")
     }
 }
 
@@ -251,7 +227,8 @@ fn outcome(program: &Program) -> Result<Vec<Option<u8>>> {
 
 fn check(bits: u32, costs: LoopCosts, has_mode: fn(AddressMode) -> bool) {
     let layout = DataLayout::new(bits, false);
-    let modes = Modes { legality: Legality::new(&[layout.pointer]), costs, has_mode };
+    let modes =
+        support::Stub { legality: Legality::new(&[layout.pointer]), modes: Modes { costs, has_mode } };
     let range = std::env::var("DEFUSE_SEEDS").unwrap_or_else(|_| "0..300".into());
     let (start, end) = range.split_once("..").expect("the seeds are a range");
     let (options, mut workspace) = (Options::new(Triple::unknown()), Workspace::counting());

@@ -229,7 +229,7 @@ impl Printer<'_> {
 }
 
 /// `bytes` as the inside of a string in assembly.
-fn escaped(bytes: &[u8]) -> impl fmt::Display {
+pub fn escaped(bytes: &[u8]) -> impl fmt::Display {
     fmt::from_fn(move |out| {
         bytes.iter().try_for_each(|&byte| match byte {
             b'"' | b'\\' => write!(out, "\\{}", char::from(byte)),

@@ -38,8 +38,11 @@ fn check(
     let mut program = program(&table, body);
     let func = &mut program.functions[0];
     for pass in crate::OPTIMISING {
-        (pass.run)(func, &mut Context::new(&program.module, &options, &table, &mut Workspace::default()))
-            .unwrap();
+        (pass.run)(
+            func,
+            &mut Context::new(&program.module, &options, &table.subtarget, &mut Workspace::default()),
+        )
+        .unwrap();
         func.flush_replacements();
         defuse_mir::verify(&program.module, func).unwrap();
     }
@@ -169,7 +172,7 @@ fn the_legaliser_refuses_by_name_and_place() {
             address
         });
         let mut workspace = Workspace::default();
-        let mut cx = Context::new(&program.module, &options, &table, &mut workspace);
+        let mut cx = Context::new(&program.module, &options, &table.subtarget, &mut workspace);
         let error = (LEGALIZE.run)(&mut program.functions[0], &mut cx).unwrap_err();
         assert_eq!((error.message(), error.origin()), (message, Origin::at(PLACE)));
     }

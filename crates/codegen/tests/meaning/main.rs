@@ -5,6 +5,8 @@
 mod exhaustive;
 mod generate;
 mod operations;
+#[path = "../support/mod.rs"]
+mod support;
 mod tables;
 
 use defuse_codegen::{COMBINE, COMBINE_LEGAL, ISOLATE_INDIRECT, LEGALIZE, LOWER_SWITCHES, PREPARE_BRANCHES};
@@ -67,11 +69,13 @@ fn check_pass(
 ) -> Result<(), String> {
     let options = Options::new(Triple::unknown());
     for func in &mut program.functions {
-        (pass.run)(func, &mut Context::new(&program.module, &options, table, workspace))
+        (pass.run)(func, &mut Context::new(&program.module, &options, &table.subtarget, workspace))
             .map_err(|error| error.to_string())?;
         func.flush_replacements();
         defuse_mir::verify(&program.module, func).map_err(|error| error.to_string())?;
-        if let Some(op) = illegal_operation(func, &table.legality).filter(|_| func.phase == Phase::Legal) {
+        if let Some(op) =
+            illegal_operation(func, &table.subtarget.legality).filter(|_| func.phase == Phase::Legal)
+        {
             return Err(format!("an illegal `{}` is left", op.name()));
         }
     }

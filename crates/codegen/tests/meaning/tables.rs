@@ -1,29 +1,17 @@
 //! Subtargets that are nothing but a legality table.
 
-use defuse_mir::{DataLayout, Function, Machine, Op, Result, Type};
-use defuse_target::{Code, Context, Legality, Registers, Subtarget};
+use defuse_mir::{DataLayout, Op, Type};
+use defuse_target::{AddressingHooks, Legality};
+
+use crate::support::Stub;
+
+pub struct NoModes;
+
+impl AddressingHooks for NoModes {}
 
 pub struct Table {
-    pub legality: Legality,
+    pub subtarget: Stub<NoModes>,
     pub layout: DataLayout,
-}
-
-impl Subtarget for Table {
-    fn machine(&self) -> &'static Machine {
-        Machine::NONE
-    }
-
-    fn legality(&self) -> &Legality {
-        &self.legality
-    }
-
-    fn registers(&self, _: &Function) -> Registers {
-        Registers::default()
-    }
-
-    fn encode(&self, _: &mut Function, _: &mut Context<'_>) -> Result<Code> {
-        unreachable!("these tests stop before selection")
-    }
 }
 
 fn allow_conversions(legality: &mut Legality, integers: &[Type]) {
@@ -51,7 +39,7 @@ pub fn with_pairs(vectors: &[Type]) -> Table {
     allow_conversions(&mut legality, &[Type::I32]);
     (legality.atomic_bits, legality.atomic_rmw_bits, legality.max_int_results) = (64, 32, 4);
     (legality.unaligned_integers, legality.float_align, legality.copy_type) = (true, 4, Some(Type::F64));
-    Table { legality, layout: DataLayout::new(32, false) }
+    Table { subtarget: Stub { legality, modes: NoModes }, layout: DataLayout::new(32, false) }
 }
 
 /// Integers of 32 and 64 bits with division, and one result.
@@ -64,7 +52,7 @@ pub fn two_widths() -> Table {
     allow_conversions(&mut legality, &[Type::I32, Type::I64]);
     (legality.atomic_bits, legality.max_int_results, legality.va_list_bytes) = (32, 1, 4);
     (legality.unaligned_integers, legality.branches_are_cheap) = (true, false);
-    Table { legality, layout: DataLayout::new(32, false) }
+    Table { subtarget: Stub { legality, modes: NoModes }, layout: DataLayout::new(32, false) }
 }
 
 /// Big-endian, with 64-bit integers only.
@@ -73,10 +61,13 @@ pub fn only_64_bits() -> Table {
     legality.allow(Type::I64, &[Op::UMulHigh, Op::ByteSwap, Op::Clz]);
     allow_conversions(&mut legality, &[Type::I64]);
     (legality.atomic_bits, legality.atomic_rmw_bits, legality.unaligned_integers) = (128, 64, true);
-    Table { legality, layout: DataLayout::new(64, true) }
+    Table { subtarget: Stub { legality, modes: NoModes }, layout: DataLayout::new(64, true) }
 }
 
 /// Words of 32 bits and nothing that a target may lack: no floats, atomics or unaligned accesses.
 pub fn minimal(big_endian: bool) -> Table {
-    Table { legality: Legality::new(&[Type::I32]), layout: DataLayout::new(32, big_endian) }
+    Table {
+        subtarget: Stub { legality: Legality::new(&[Type::I32]), modes: NoModes },
+        layout: DataLayout::new(32, big_endian),
+    }
 }

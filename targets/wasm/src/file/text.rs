@@ -19,15 +19,7 @@ macro_rules! put {
 
 /// `bytes` as a string literal.
 fn quoted(bytes: &[u8]) -> impl Display + '_ {
-    fmt::from_fn(move |out| {
-        out.write_str("\"")?;
-        bytes.iter().try_for_each(|&byte| match byte {
-            b'"' | b'\\' => write!(out, "\\{}", char::from(byte)),
-            b' '..=b'~' => write!(out, "{}", char::from(byte)),
-            _ => write!(out, "\\{byte:03o}"),
-        })?;
-        out.write_str("\"")
-    })
+    fmt::from_fn(move |out| write!(out, "\"{}\"", defuse_emit::escaped(bytes)))
 }
 
 /// Whether the assembler takes `name` as one word. Most of its directives take no other names.
