@@ -134,3 +134,36 @@ exit:
   store i32 2, ptr %p
   ret void
 }
+; ---
+; Freed before anything reads it.
+; FIRES: dse.dead
+declare void @free(ptr)
+define void @f(ptr %p, i32 %i) {
+  %q = getelementptr i32, ptr %p, i32 %i
+  store i32 1, ptr %q
+  call void @free(ptr %p)
+  ret void
+}
+; ---
+; Another object is freed, or only on one path, or not by the library.
+; HOLDS: dse.dead
+declare void @free(ptr)
+define void @other(ptr %p, ptr %q) {
+  store i32 1, ptr %q
+  call void @free(ptr %p)
+  ret void
+}
+define void @sometimes(ptr %p, i1 %c) {
+  store i32 1, ptr %p
+  br i1 %c, label %a, label %b
+a:
+  call void @free(ptr %p)
+  ret void
+b:
+  ret void
+}
+define void @own(ptr %p) {
+  store i32 1, ptr %p
+  call void @free(ptr %p) nobuiltin
+  ret void
+}

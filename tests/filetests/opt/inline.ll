@@ -33,3 +33,15 @@ define i32 @f(i32 %x) {
   %r = call i32 @apart(i32 %x)
   ret i32 %r
 }
+; ---
+; The call forbids it, even if the callee demands it.
+; HOLDS: inline.calls
+define internal i32 @small(i32 %x) alwaysinline {
+  ret i32 %x
+}
+define i32 @f(i32 %x) {
+  %r = call i32 @small(i32 %x) #0
+  %s = call i32 @small(i32 %r) noinline
+  ret i32 %s
+}
+attributes #0 = { noinline }

@@ -3,11 +3,12 @@
 //! `DEFUSE_SEEDS=100..200` picks the programs, for a longer campaign or to repeat a failure.
 
 mod generate;
+mod records;
 
 use defuse_interp::{Datum, Interpreter};
 use defuse_mir::text::print_program;
-use defuse_mir::{Function, Machine, Op, Program, Result, Type};
-use defuse_opt::alias::Place;
+use defuse_mir::{Constant, Function, Machine, MemInfo, Op, Program, Result, Type};
+use defuse_opt::alias::{Aliases, Place};
 use defuse_opt::memory_ssa::{AccessKind, MemorySsa};
 use defuse_opt::{PIPELINE, SROA, Stage};
 use defuse_target::{Code, Context, Legality, Options, Pass, Registers, Subtarget, Triple, Workspace};
@@ -25,6 +26,10 @@ impl Subtarget for Plain {
 
     fn registers(&self, _: &Function) -> Registers {
         Registers::default()
+    }
+
+    fn disjoint_address_spaces(&self) -> &'static [(u8, u8)] {
+        &[(1, 3)]
     }
 
     fn encode(&self, _: &mut Function, _: &mut Context<'_>) -> Result<Code> {
@@ -150,4 +155,71 @@ fn no_write_lies_between_a_load_and_its_clobber() {
         }
     }
     assert!(skipped > 0, "the walker never passes a write");
+}
+
+/// Adds stores at random places, and compares the updated form with one that is built afresh.
+#[test]
+fn an_updated_form_is_a_rebuilt_one() {
+    let (options, subtarget) = (Options::new(Triple::unknown()), Plain(Legality::new(&[Type::I32])));
+    let (mut workspace, mut new_phis) = (Workspace::default(), 0);
+    for seed in seeds(0..30) {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let mut program = after(&SROA, generate::program(seed), &mut workspace);
+        let data = program.module.lookup(b"data").unwrap();
+        for func in &mut program.functions {
+            let cx = &mut Context::new(&program.module, &options, &subtarget, &mut workspace);
+            // With few writes left, new ones need new phis.
+            for store in func.all_insts().filter(|&inst| func.op(inst) == Op::Store).collect::<Vec<_>>() {
+                if rng.u8(..4) != 0 {
+                    func.remove(store);
+                }
+            }
+            let mut memory = MemorySsa::new(func, cx);
+            for _ in 0..12 {
+                let insts: Vec<_> = func.all_insts().collect();
+                let is_phi = |memory: &MemorySsa<'_>, block| {
+                    memory.kind(memory.state_at_start(block)) == AccessKind::Phi(block)
+                };
+                let phis = func.blocks().filter(|&block| is_phi(&memory, block)).count();
+                let address = func.constant(Type::I32, Constant::Symbol(data, 4 * rng.i64(0..8)));
+                let store = func.before(insts[rng.usize(..insts.len())]).store(
+                    address,
+                    address,
+                    MemInfo::new(Type::I32, 4),
+                );
+                memory.insert(func, cx, store);
+                memory.verify(func).unwrap();
+                new_phis += func.blocks().filter(|&block| is_phi(&memory, block)).count() - phis;
+                let mut fresh = MemorySsa::new(func, cx);
+                for inst in func.all_insts() {
+                    let [updated, rebuilt] = [&mut memory, &mut fresh].map(|form| {
+                        let before = form.previous(form.access(inst)?);
+                        let (clobber, own) = (form.clobber(func, inst), form.access(store)?);
+                        Some((form.kind(before), form.kind(clobber), form.dominates(own, before)))
+                    });
+                    assert_eq!(updated, rebuilt, "seed {seed}: {inst}");
+                }
+            }
+        }
+    }
+    assert!(new_phis > 0, "no write needs a phi");
+}
+
+#[test]
+fn only_disjoint_address_spaces_separate_places() {
+    let (options, subtarget) = (Options::new(Triple::unknown()), Plain(Legality::new(&[Type::I32])));
+    let mut program = generate::program(0);
+    let (func, mut workspace) = (&mut program.functions[0], Workspace::default());
+    let (&[a, b], end) = (func.params(func.entry()), func.terminator(func.entry())) else { unreachable!() };
+    let [generic, first, second] = [(a, 0), (a, 1), (b, 3)].map(|(address, space)| {
+        let mut mem = MemInfo::new(Type::I32, 4);
+        mem.space = space;
+        let store = func.before(end).store(address, address, mem);
+        Place::of(func, store).unwrap()
+    });
+    let aliases =
+        Aliases::for_target(func, &Context::new(&program.module, &options, &subtarget, &mut workspace));
+    assert!(!aliases.may_alias(&first, &second) && !aliases.may_alias(&second, &first));
+    assert!(aliases.may_alias(&generic, &second) && aliases.may_alias(&Place::new(func, a, None), &second));
+    assert!(Aliases::new(func, &program.module).may_alias(&first, &second));
 }
