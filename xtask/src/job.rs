@@ -103,7 +103,8 @@ impl Job {
 
     /// Runs the back end; `flags` include the file type.
     pub(crate) fn compile_to(&mut self, ir: &Path, flags: &[&str], out: &str) -> Result<()> {
-        check_backend(&self.step(self.backend_command(ir, flags, out))?)
+        check_backend(&self.step(self.backend_command(ir, flags, out))?)?;
+        self.target.platform.validate(&self.path(out))
     }
 
     /// Compiles each module, and returns the objects' names.
@@ -135,7 +136,8 @@ impl Job {
         Ok((modules.iter().map(|ir| object_name(ir)).collect(), total))
     }
 
-    fn fastest(&mut self, command: Cmd, runs: u32) -> Result<Usage> {
+    /// The cost of the fastest of `runs` runs of `command`, which must succeed.
+    pub(crate) fn fastest(&mut self, command: Cmd, runs: u32) -> Result<Usage> {
         self.script.push(command.to_string());
         let command = command.measured().dir(self.dir.path());
         let mut fastest = Usage { seconds: f64::INFINITY, peak_megabytes: 0.0 };

@@ -25,6 +25,11 @@ pub(crate) trait Platform: Sync {
     /// Runs [`PROGRAM`], and with `count` writes [`PROFILE`].
     fn run(&self, count: bool) -> Result<Cmd>;
 
+    /// Checks a file that the back end has written, where the format has a validator.
+    fn validate(&self, _file: &std::path::Path) -> Result<()> {
+        Ok(())
+    }
+
     /// A folder whose `setjmp.h` lets Lua be built, where the C library has none.
     fn setjmp_headers(&self) -> Option<PathBuf> {
         None

@@ -1,11 +1,13 @@
 //! WebAssembly with wasi-libc, in the prebuilt wasmtime of its Python package.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use wasmparser::{Parser, Validator, WasmFeatures};
 
 use crate::cache::{cached, llvm_version, workspace};
+use crate::job::Failure;
 use crate::packages::{self, Package};
 use crate::platform::{PROFILE, PROGRAM, Platform};
 use crate::process::Cmd;
@@ -53,6 +55,16 @@ impl Platform for Wasi {
 
     fn run(&self, count: bool) -> Result<Cmd> {
         Ok(Cmd::new(runner()?).arg(PROGRAM).args(count.then_some(PROFILE)))
+    }
+
+    fn validate(&self, file: &Path) -> Result<()> {
+        let bytes = fs::read(file)?;
+        if Parser::is_core_wasm(&bytes)
+            && let Err(error) = Validator::new_with_features(WasmFeatures::all()).validate_all(&bytes)
+        {
+            bail!(Failure::wrong(format!("invalid WebAssembly: {error}")));
+        }
+        Ok(())
     }
 
     fn setjmp_headers(&self) -> Option<PathBuf> {

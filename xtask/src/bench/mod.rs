@@ -2,6 +2,7 @@
 
 mod cycles;
 mod growth;
+mod kernels;
 mod sample;
 mod shapes;
 
@@ -44,6 +45,9 @@ pub(crate) struct Options {
     /// Estimate the cycles of the hottest single-block loops
     #[arg(long, group = "mode")]
     cycles: bool,
+    /// Time three loop nests with and without their interchange
+    #[arg(long, group = "mode")]
+    kernels: bool,
     #[command(flatten)]
     backend: BackendChoice,
 }
@@ -60,6 +64,10 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
             filter,
             options.runs,
         );
+    }
+    if options.kernels {
+        targets.into_iter().try_for_each(|target| kernels::report(&backend, target, options.runs))?;
+        return Ok(ExitCode::SUCCESS);
     }
     let programs = if options.programs.is_empty() { &PROGRAMS[..] } else { &options.programs };
     let level = options.level.unwrap_or(2);
