@@ -161,7 +161,7 @@ fn a_switch_reaches_every_case_and_checks_no_bounds_for_an_unreachable_default()
 
 #[test]
 fn the_legaliser_refuses_by_name_and_place() {
-    let (table, options) = (tables::with_pairs(&[]), Options::new(Triple::unknown()));
+    let (table, options) = (tables::minimal(false), Options::new(Triple::unknown()));
     for (op, ty, message) in [
         (Op::Mul, Type::int(8192), "a product of `i8192` is past the limit of 4096 bits"),
         (Op::FAdd, Type::F64X2, "`fadd` of `f64x2` is not supported on this target"),
