@@ -5,7 +5,7 @@
 //! step for equality with an invariant. The preheader gets a `loopstart` and the test becomes a `loopend`.
 
 use defuse_mir::analysis::{Loop, Loops};
-use defuse_mir::{Edge, Flags, Function, Inst, IntCond, Op, Result, Value};
+use defuse_mir::{Block, Edge, Flags, Function, Inst, IntCond, Module, Op, Result, Value};
 use defuse_target::{AddressingHooks, Context, Pass};
 
 use crate::preheader::{make_preheaders, ways_in};
@@ -31,7 +31,9 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     make_preheaders(func, context);
     let (loops, hooks) = (context.analyses.loops(func), context.subtarget.addressing());
     for current in loops.iter() {
-        if let Some(counted) = recognise(func, &loops, current, hooks) {
+        if let Some(counted) = recognise(func, &loops, current, hooks)
+            && !names_thread_local(func, context.module, loops.own_blocks(current), counted.entry)
+        {
             convert(func, &counted, context.module.layout.pointer);
             context.count("count-loops.converted");
         }
@@ -78,6 +80,17 @@ fn recognise(func: &Function, loops: &Loops, current: Loop, hooks: &dyn Addressi
         tests_next: tested != param,
         limit,
     })
+}
+
+/// Whether `blocks` or `entry` name a thread-local variable. Its address may take a call, which no
+/// instruction shows.
+fn names_thread_local(func: &Function, module: &Module, blocks: &[Block], entry: Edge) -> bool {
+    let edges = blocks.iter().flat_map(|&block| func.successors(block)).chain([entry]);
+    let inputs = blocks.iter().flat_map(|&block| func.insts(block)).flat_map(|inst| func.args(inst));
+    let mut symbols = inputs
+        .chain(edges.flat_map(|edge| func.edge_args(edge)).copied())
+        .filter_map(|value| func.as_symbol(value));
+    symbols.any(|(symbol, _)| module.symbol(symbol).thread_local.is_some())
 }
 
 /// How many low bits of `value` its definition alone shows to be zero.

@@ -1,8 +1,5 @@
 //! Encodes every row of the table with many operands, and has an assembler confirm the bytes.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use defuse_emit::Chunk;
 use defuse_mir::{DataLayout, Module, OperandDesc};
 
@@ -151,7 +148,7 @@ fn example(opcode: Opcode, features: &Features, module: &Module, choices: &mut C
 }
 
 /// The text and bytes of examples of every row.
-fn examples(thumb: bool) -> Vec<(String, Vec<u8>)> {
+fn examples(thumb: bool) -> Vec<Chunk> {
     let (features, module) =
         (Features { thumb, ..Features::default() }, Module::new(DataLayout::new(32, false)));
     let mut choices = Choices(1);
@@ -163,56 +160,14 @@ fn examples(thumb: bool) -> Vec<(String, Vec<u8>)> {
             super::put_narrow(&mut out, 0xbf08 | (asm.cond as u32) << 4);
         }
         Sink { out: &mut out, module: &module, is_thumb: thumb }.put(&asm);
-        out.relocs.is_empty().then(|| (out.text.unwrap_or_default(), out.bytes))
+        out.relocs.is_empty().then_some(out)
     });
     all.collect()
 }
 
-/// The bytes that the assembler `program` gives for `text`.
-fn assemble(program: &str, thumb: bool, text: &str) -> Vec<u8> {
-    let triple = if thumb { "-triple=thumbv7ve" } else { "-triple=armv7ve" };
-    let mut command = Command::new(program);
-    command
-        .args([triple, "-mattr=+neon,+vfp4", "-show-encoding"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut child = command.spawn().expect("the assembler starts");
-    child.stdin.take().expect("it has an input").write_all(text.as_bytes()).expect("it takes the text");
-    let output = child.wait_with_output().expect("it ends");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let listing = String::from_utf8_lossy(&output.stdout);
-    let encodings = listing.lines().filter_map(|line| line.split_once("encoding: [")?.1.strip_suffix(']'));
-    encodings
-        .flat_map(|bytes| bytes.split(','))
-        .map(|byte| u8::from_str_radix(&byte[2..], 16).expect("it is a byte"))
-        .collect()
-}
-
 #[test]
 fn every_row_encodes_as_an_assembler_would() {
-    for thumb in [false, true] {
-        let examples = examples(thumb);
-        let mut by_bytes = defuse_mir::HashMap::default();
-        for (text, bytes) in &examples {
-            assert_eq!(
-                *by_bytes.entry(bytes).or_insert(text),
-                text,
-                "two instructions have the bytes {bytes:02x?}"
-            );
-        }
-        // `cargo xtask test` names the assembler; plain `cargo test` needs no outside tool.
-        let Ok(program) = std::env::var("DEFUSE_LLVM_MC") else { continue };
-        let expected =
-            assemble(&program, thumb, &examples.iter().map(|example| example.0.as_str()).collect::<String>());
-        let mut rest = &expected[..];
-        for (text, bytes) in &examples {
-            assert!(
-                rest.starts_with(bytes),
-                "{text} gave {bytes:02x?}, not {:02x?}",
-                &rest[..rest.len().min(6)]
-            );
-            rest = &rest[bytes.len()..];
-        }
+    for (thumb, triple) in [(false, "-triple=armv7ve"), (true, "-triple=thumbv7ve")] {
+        defuse_testkit::check_encodings(&[triple, "-mattr=+neon,+vfp4"], &examples(thumb));
     }
 }

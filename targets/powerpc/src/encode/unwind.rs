@@ -1,0 +1,74 @@
+//! Describes the frame to unwinders at every instruction, wherever prologue and epilogues have gone.
+
+use defuse_emit::{Addresses, Assembler, CallFrames, Chunk, Companion, FrameConvention, FrameRule, abi};
+use defuse_mir::entity::SecondaryMap;
+use defuse_mir::{Block, Function, Module};
+
+use super::branches::Branch;
+use crate::frame::{Layout, Stage};
+use crate::regs::{self, R0, SP, VR, dwarf_number};
+
+const LINK: u16 = 65;
+const CONVENTION: FrameConvention = FrameConvention::new(1, LINK, 4, abi::R_PPC64_REL32);
+
+pub(super) struct Unwinding {
+    frames: CallFrames,
+    layout: Layout,
+    /// The stage at the start of each block, and the one that the rules so far describe.
+    starts: SecondaryMap<Block, Option<Stage>>,
+    stage: Stage,
+}
+
+impl Unwinding {
+    pub(super) fn new(func: &Function, code: &mut Assembler<Branch>) -> Unwinding {
+        let layout = Layout::of(&func.frame);
+        let mut starts = SecondaryMap::<Block, Option<Stage>>::new();
+        let mut work = Vec::from_iter(
+            (layout.size != 0 || !layout.saves.is_empty()).then_some((func.entry(), Stage::Bare)),
+        );
+        while let Some((block, stage)) = work.pop() {
+            // A path with a frame and one without meet only once the first has restored everything.
+            if starts[block].is_none_or(|known| stage == Stage::Bare && known != stage) {
+                starts[block] = Some(stage);
+                let end = func.insts_rev(block).find_map(|inst| Stage::of(func, inst)).unwrap_or(stage);
+                work.extend(func.successor_blocks(block).map(|next| (next, end)));
+            }
+        }
+        Unwinding { frames: CallFrames::new(code), layout, starts, stage: Stage::Bare }
+    }
+
+    pub(super) fn start_block(&mut self, code: &mut Assembler<Branch>, block: Block) {
+        self.reach(code, self.starts[block].unwrap_or(self.stage));
+    }
+
+    pub(super) fn reach(&mut self, code: &mut Assembler<Branch>, stage: Stage) {
+        let (layout, before) = (&self.layout, std::mem::replace(&mut self.stage, stage));
+        if before == stage {
+            return;
+        }
+        let address = |stage| match stage {
+            Stage::Bare | Stage::Popped => FrameRule::Address(dwarf_number(SP), 0),
+            _ => FrameRule::Address(
+                dwarf_number(if stage == Stage::Pushed { SP } else { layout.base }),
+                layout.size as i32,
+            ),
+        };
+        let saves = layout.saves.iter().filter_map(|&(reg, offset)| {
+            let is_saved =
+                |stage| stage == Stage::Complete || stage != Stage::Bare && regs::class_of(reg) != VR;
+            let number = if reg == R0 { LINK } else { dwarf_number(reg) };
+            let rule = if is_saved(stage) {
+                FrameRule::Saved(number, offset as i32)
+            } else {
+                FrameRule::Intact(number)
+            };
+            (is_saved(stage) != is_saved(before)).then_some(rule)
+        });
+        self.frames
+            .add(code, Some(address(stage)).filter(|&rule| rule != address(before)).into_iter().chain(saves));
+    }
+
+    pub(super) fn finish(self, module: &Module, code: &mut Chunk, labels: &Addresses) -> Companion {
+        self.frames.finish(&CONVENTION, module.layout, code, labels)
+    }
+}

@@ -1,0 +1,169 @@
+//! The back end for little-endian 64-bit PowerPC: POWER8 and later, with the ELFv2 ABI.
+
+mod abi;
+mod addressing;
+mod encode;
+mod features;
+mod fields;
+mod frame;
+mod insts;
+mod legal;
+mod passes;
+mod peephole;
+mod regs;
+mod schedule;
+mod select;
+
+use defuse_codegen as codegen;
+use defuse_emit::{Format, Object, abi as elf};
+use defuse_mir::{Attributes, Function, Machine, Module, Result};
+use defuse_regalloc as regalloc;
+use defuse_target::triple::Architecture;
+use defuse_target::{
+    Code, Context, FileType, Legality, OptLevel, Options, Pass, Registers, Subtarget, Target, Triple,
+};
+
+use features::Features;
+
+/// The PowerPC target.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PowerPc;
+
+/// One POWER processor.
+struct Processor {
+    features: Features,
+    legality: Legality,
+}
+
+const SELECT: Pass = Pass::required("select", "chooses machine instructions", select::run);
+const FRAME: Pass =
+    Pass::required("frame", "lays out the stack frame and adds prologue and epilogues", frame::run);
+const ELF_V2: u32 = 2;
+
+impl Target for PowerPc {
+    fn name(&self) -> &'static str {
+        "powerpc"
+    }
+
+    fn accepts(&self, triple: &Triple) -> bool {
+        triple.architecture == Architecture::Powerpc64le
+    }
+
+    fn data_layout(&self, _: &Triple) -> &'static str {
+        "e-m:e-Fn32-i64:64-i128:128-n32:64-S128-v256:256:256-v512:512:512"
+    }
+
+    fn intrinsic_prefix(&self) -> &'static str {
+        "ppc"
+    }
+
+    fn abis(&self) -> &'static [&'static str] {
+        &["elfv2"]
+    }
+
+    fn subtarget(&self, options: &Options, attributes: &Attributes) -> Result<Box<dyn Subtarget>> {
+        let features = Features::new(options, attributes)?;
+        Ok(Box::new(Processor { features, legality: legal::legality(&features) }))
+    }
+
+    fn pipeline(&self, level: OptLevel) -> Vec<Pass> {
+        if level == OptLevel::None {
+            return vec![
+                codegen::LOWER_SWITCHES,
+                codegen::LEGALIZE,
+                codegen::ISOLATE_INDIRECT,
+                SELECT,
+                passes::EXPAND_SELECTS,
+                regalloc::LIVE_VARIABLES,
+                regalloc::LIVE_INTERVALS,
+                regalloc::REGALLOC_FAST,
+                FRAME,
+            ];
+        }
+        vec![
+            codegen::ESTIMATE_PROBABILITIES,
+            codegen::COMBINE,
+            codegen::LOWER_SWITCHES,
+            codegen::LEGALIZE,
+            codegen::COMBINE_LEGAL,
+            codegen::PREPARE_BRANCHES,
+            codegen::ISOLATE_INDIRECT,
+            codegen::frame::SHARE_SLOTS,
+            codegen::COUNT_LOOPS,
+            codegen::LOOP_STRENGTH_REDUCE,
+            SELECT,
+            codegen::REMOVE_EXTENSIONS,
+            codegen::MACHINE_CSE,
+            codegen::MACHINE_LICM,
+            codegen::MACHINE_SINK,
+            codegen::FOLD_INCREMENTS,
+            codegen::PEEPHOLE,
+            codegen::SCHEDULE,
+            passes::EXPAND_SELECTS,
+            passes::COALESCE_BRANCHES,
+            regalloc::LIVE_VARIABLES,
+            regalloc::LIVE_INTERVALS,
+            regalloc::REGALLOC,
+            codegen::COPY_PROPAGATION,
+            codegen::frame::SHRINK_WRAP,
+            FRAME,
+            codegen::TAIL_MERGE,
+            codegen::BLOCK_LAYOUT,
+            codegen::TAIL_DUPLICATE,
+            passes::PRE_EMIT_PEEPHOLE,
+        ]
+    }
+
+    fn write(&self, module: &Module, options: &Options, functions: Vec<Code>) -> Result<Vec<u8>> {
+        let compiled = functions.into_iter().map(|code| *code.downcast().expect("PowerPC encoded it"));
+        let functions = encode::check_calls(module, compiled.collect())?;
+        let mut format = Format::new(elf::EM_PPC64, |size, is_relative| match (size, is_relative) {
+            (8, false) => Some(elf::R_PPC64_ADDR64),
+            (8, true) => Some(elf::R_PPC64_REL64),
+            (4, false) => Some(elf::R_PPC64_ADDR32),
+            (4, true) => Some(elf::R_PPC64_REL32),
+            (2, false) => Some(elf::R_PPC64_ADDR16),
+            _ => None,
+        });
+        format.flags = ELF_V2;
+        // As with llc, all code is position-independent, and so is data.
+        format.position_independent = true;
+        format.preamble = format!("\t.abiversion\t{ELF_V2}\n");
+        let object = Object::new(module, &format, &functions)?;
+        if options.file_type == FileType::Assembly { object.to_assembly() } else { object.to_elf() }
+    }
+}
+
+impl Subtarget for Processor {
+    fn machine(&self) -> &'static Machine {
+        &regs::MACHINE
+    }
+
+    fn legality(&self) -> &Legality {
+        &self.legality
+    }
+
+    fn registers(&self, func: &Function) -> Registers {
+        let mut allocatable = regs::ALLOCATABLE;
+        if func.frame.has_frame_pointer {
+            allocatable.remove(regs::MACHINE.units(regs::FP));
+        }
+        Registers::new(allocatable, regs::CALLEE_SAVED)
+    }
+
+    fn addressing(&self) -> &dyn defuse_target::AddressingHooks {
+        self
+    }
+
+    fn peephole(&self) -> &dyn defuse_target::PeepholeHooks {
+        self
+    }
+
+    fn schedule(&self) -> &dyn defuse_target::ScheduleHooks {
+        self
+    }
+
+    fn encode(&self, func: &mut Function, context: &mut Context<'_>) -> Result<Code> {
+        Ok(Box::new(encode::run(func, &self.features, context)?))
+    }
+}
