@@ -16,7 +16,8 @@ pub(crate) const UNOPTIMISED: &[&str] = &["-O0", "-Xclang", "-disable-O0-optnone
 pub(crate) fn command(target: &Target, source: &Path, flags: &[&str]) -> Result<Cmd> {
     // A bare file name keeps the checkout's path out of the IR and of the cache's key.
     let source = std::path::absolute(source)?;
-    let clang = target.clang().args(["-fno-pic", "-O2", "-S", "-emit-llvm"]).args(flags);
+    let clang = target.clang().args(target.platform.header_flags()?);
+    let clang = clang.args(["-fno-pic", "-O2", "-S", "-emit-llvm"]).args(flags);
     let clang = if target.optimizes { clang.args(["-Xclang", "-disable-llvm-passes"]) } else { clang };
     Ok(clang.arg(file_name(&source)).dir(source.parent().context("not a file")?))
 }

@@ -10,6 +10,7 @@ mod codegen;
 mod frontend;
 mod fuzz;
 mod job;
+mod musl;
 mod packages;
 mod platform;
 mod process;

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
+use crate::cache::cached;
 use crate::process::Cmd;
 use crate::targets::Target;
 
@@ -20,6 +21,7 @@ pub(crate) const CLANG: Package = Package::new("clang-22", "clang-22");
 pub(crate) const LLD: Package = Package::new("lld-22", "ld.lld-22");
 pub(crate) const LLVM: Package = Package::new("llvm-22", "llvm-mc-22");
 pub(crate) const HOST_GCC: Package = Package::new("gcc", "gcc");
+pub(crate) const PIP: Package = Package::new("python3-pip", "pip3");
 pub(crate) const CSMITH: Package = Package::new("csmith", "csmith");
 pub(crate) const CSMITH_HEADERS: Package = Package::new("libcsmith-dev", "/usr/include/csmith/csmith.h");
 pub(crate) const GCC_SOURCE: Package = Package::new("gcc-12-source", "/usr/src/gcc-12");
@@ -88,4 +90,12 @@ pub(crate) fn install_for(targets: &[&Target], more: &[Package]) -> Result<()> {
     install(
         &targets.iter().flat_map(|target| target.packages()).chain(more.iter().copied()).collect::<Vec<_>>(),
     )
+}
+
+/// A folder in the cache that holds the Python package that `requirement` pins.
+pub(crate) fn python(requirement: &str) -> Result<PathBuf> {
+    cached("engine", "python", requirement, |out| {
+        let install = Cmd::new("pip3").args(["install", "--no-deps", "--only-binary=:all:", requirement]);
+        install.arg("--target").arg(out).run().map(drop)
+    })
 }

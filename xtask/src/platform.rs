@@ -19,6 +19,11 @@ pub(crate) const PROFILE: &str = "profile.txt";
 pub(crate) trait Platform: Sync {
     fn packages(&self) -> &'static [Package];
 
+    /// Flags that lead clang to the system's headers, where it does not find them by itself.
+    fn header_flags(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// Links `objects` statically, with the C library, into [`PROGRAM`].
     fn link(&self, target: &Target, objects: &[String]) -> Result<Cmd>;
 
@@ -91,23 +96,27 @@ impl Platform for Glibc {
     }
 
     fn run(&self, count: bool) -> Result<Cmd> {
-        let emulator = crate::packages::find(self.qemu[0]).with_context(|| format!("no {}", self.qemu[0]))?;
-        let mut command =
-            Cmd::new(emulator).args(&self.qemu[1..]).args(["-L", &format!("/usr/{}", self.gnu_triple)]);
-        if count {
-            const SOURCE: &str = include_str!("icount.c");
-            let plugin = cached("plugin", "icount.so", SOURCE, |out| {
-                let source = out.with_extension("c");
-                fs::write(&source, SOURCE)?;
-                Cmd::new("cc").args(["-O2", "-shared", "-fPIC", "-o"]).args([out, &source]).run().map(drop)
-            })?;
-            command = command.arg("-plugin").arg(format!("{},out={PROFILE}", plugin.display()));
-        }
-        // The C library's start-up reads the environment, which would change the counts.
-        Ok(command.arg(format!("./{PROGRAM}")).empty_environment())
+        emulate(self.qemu, &["-L", &format!("/usr/{}", self.gnu_triple)], count)
     }
 
     fn gcc(&self, target: &Target) -> Option<Cmd> {
         Some(Cmd::new(format!("{}-gcc", self.gnu_triple)).args(target.cflags))
     }
+}
+
+/// Runs [`PROGRAM`] under the command `qemu` with more `flags`, and with `count` writes [`PROFILE`].
+pub(crate) fn emulate(qemu: &[&str], flags: &[&str], count: bool) -> Result<Cmd> {
+    let emulator = crate::packages::find(qemu[0]).with_context(|| format!("no {}", qemu[0]))?;
+    let mut command = Cmd::new(emulator).args(&qemu[1..]).args(flags);
+    if count {
+        const SOURCE: &str = include_str!("icount.c");
+        let plugin = cached("plugin", "icount.so", SOURCE, |out| {
+            let source = out.with_extension("c");
+            fs::write(&source, SOURCE)?;
+            Cmd::new("cc").args(["-O2", "-shared", "-fPIC", "-o"]).args([out, &source]).run().map(drop)
+        })?;
+        command = command.arg("-plugin").arg(format!("{},out={PROFILE}", plugin.display()));
+    }
+    // The C library's start-up reads the environment, which would change the counts.
+    Ok(command.arg(format!("./{PROGRAM}")).empty_environment())
 }

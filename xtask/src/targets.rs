@@ -1,5 +1,6 @@
 //! The table of machines on which programs are tested.
 
+use crate::musl::Musl;
 use crate::packages::{self, Package};
 use crate::platform::{Glibc, Platform};
 use crate::process::Cmd;
@@ -77,6 +78,14 @@ const POWER10_LINUX: Glibc = Glibc { qemu: &["qemu-ppc64le", "-cpu", "power10"],
 
 const POWER9: CycleModel =
     CycleModel { cpu: "pwr9", comment: "#", is_branch: |mnemonic, _| mnemonic.starts_with('b') };
+
+const HEXAGON_LINUX: Musl = Musl {
+    architecture: "hexagon",
+    cpu: "hexagonv68",
+    // QEMU 7.2 knows no later processor, and the scalar core has hardly changed since.
+    qemu: &["qemu-hexagon", "-cpu", "v67", "-R", "0x80000000"],
+    packages: &[packages::LLD, packages::PIP, Package::new("qemu-user", "qemu-hexagon")],
+};
 
 const WASI_HEADERS: &str = "/usr/include/wasm32-wasi";
 
@@ -179,6 +188,18 @@ pub(crate) static TARGETS: &[Target] = &[
         cpu: "pwr10",
         cflags: &[],
         platform: &POWER10_LINUX,
+        cycle_model: None,
+        is_variant: false,
+        optimizes: false,
+    },
+    Target {
+        name: "hexagon",
+        crate_name: "hexagon",
+        triple: "hexagon-unknown-linux-musl",
+        cpu: "hexagonv68",
+        // llc would address small objects through GP, which lld cannot link.
+        cflags: &["-nostdlibinc", "-Xclang", "-target-feature", "-Xclang", "-small-data"],
+        platform: &HEXAGON_LINUX,
         cycle_model: None,
         is_variant: false,
         optimizes: false,

@@ -25,7 +25,7 @@ impl Platform for Wasi {
         const PACKAGES: &[Package] = &[
             packages::LLD,
             packages::HOST_GCC,
-            Package::new("python3-pip", "pip3"),
+            packages::PIP,
             Package::new("wasi-libc", "/usr/lib/wasm32-wasi/libc.a"),
             Package::new("libclang-rt-22-dev-wasm32", BUILTINS),
         ];
@@ -78,13 +78,7 @@ impl Platform for Wasi {
 
 fn runner() -> Result<PathBuf> {
     const SOURCE: &str = include_str!("wasi.c");
-    let package = cached("engine", "python", WASMTIME, |out| {
-        Cmd::new("pip3")
-            .args(["install", "--no-deps", "--only-binary=:all:", WASMTIME, "--target"])
-            .arg(out)
-            .run()
-            .map(drop)
-    })?;
+    let package = packages::python(WASMTIME)?;
     cached("engine", "wasi", (WASMTIME, SOURCE), |out| {
         let folders = fs::read_dir(package.join("wasmtime"))?.flatten().map(|entry| entry.path());
         let folder = folders.into_iter().find(|folder| folder.join("_libwasmtime.so").exists());

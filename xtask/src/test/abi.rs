@@ -39,7 +39,7 @@ fn mix(job: &mut Job, seed: u64, we_call: bool) -> Result<()> {
     let (caller, callee) = (store("caller.c", &caller)?, store("callee.c", &callee)?);
     let (ours, theirs) = if we_call { (caller, callee) } else { (callee, caller) };
     let compiler = target.platform.gcc(target).unwrap_or_else(|| target.clang());
-    let compile = compiler.args(["-O1", "-w", "-c"]).arg(theirs);
+    let compile = compiler.args(target.platform.header_flags()?).args(["-O1", "-w", "-c"]).arg(theirs);
     let reference =
         cached("abi", "reference.o", compile.to_string(), |out| compile.arg("-o").arg(out).run().map(drop))?;
     let mut objects = job.compile(&[frontend::ir(target, &ours, &["-w"])?], &[])?;
