@@ -71,6 +71,11 @@ impl Platform for Musl {
         Ok(inputs.args(["-lc", "-lzigc", "-lcompiler_rt", "-o", PROGRAM]))
     }
 
+    /// clang passes a small one in registers, and looks for it on the stack.
+    fn reads_variadic_structs(&self) -> bool {
+        false
+    }
+
     fn run(&self, count: bool) -> Result<Cmd> {
         emulate(self.qemu, &[], count)
     }

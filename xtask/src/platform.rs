@@ -45,6 +45,11 @@ pub(crate) trait Platform: Sync {
         false
     }
 
+    /// Whether the C compiler's `va_arg` finds a struct where its own calls put one.
+    fn reads_variadic_structs(&self) -> bool {
+        true
+    }
+
     /// GCC for this system, where it has one, and with it GNU ld and shared libraries.
     fn gcc(&self, _target: &Target) -> Option<Cmd> {
         None

@@ -2,10 +2,11 @@
 //!
 //! Needs and keeps: legal MIR. Gives every loop a preheader.
 //! A loop qualifies if it is innermost, has one way round, and there tests a variable with a constant
-//! step for equality with an invariant. The preheader gets a `loopstart` and the test becomes a `loopend`.
+//! step against an invariant: for equality, or for order if it cannot wrap round. The preheader gets
+//! a `loopstart` and the test becomes a `loopend`.
 
 use defuse_mir::analysis::{Loop, Loops};
-use defuse_mir::{Block, Edge, Flags, Function, Inst, IntCond, Module, Op, Result, Value};
+use defuse_mir::{Block, Edge, Flags, Function, Inst, IntCond, Module, Op, Result, Type, Value};
 use defuse_target::{AddressingHooks, Context, Pass};
 
 use crate::preheader::{make_preheaders, ways_in};
@@ -22,6 +23,8 @@ struct Counted {
     step: i64,
     tests_next: bool,
     limit: Value,
+    /// For a loop that goes round while `next` is short of `limit` instead: that comparison.
+    while_short: Option<IntCond>,
 }
 
 fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
@@ -31,7 +34,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     make_preheaders(func, context);
     let (loops, hooks) = (context.analyses.loops(func), context.subtarget.addressing());
     for current in loops.iter() {
-        if let Some(counted) = recognise(func, &loops, current, hooks)
+        if let Some(counted) = recognise(func, &loops, current, hooks, context.module.layout.pointer)
             && !names_thread_local(func, context.module, loops.own_blocks(current), counted.entry)
         {
             convert(func, &counted, context.module.layout.pointer);
@@ -41,18 +44,25 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     Ok(())
 }
 
-fn recognise(func: &Function, loops: &Loops, current: Loop, hooks: &dyn AddressingHooks) -> Option<Counted> {
+fn recognise(
+    func: &Function,
+    loops: &Loops,
+    current: Loop,
+    hooks: &dyn AddressingHooks,
+    counter: Type,
+) -> Option<Counted> {
     let blocks = loops.own_blocks(current);
     let (entry, back) =
         ways_in(func, loops, current).filter(|_| blocks.len() == loops.blocks(current).len())?;
     let latch = func.edge_source(back);
     let branch = Some(func.terminator(latch)).filter(|&inst| func.op(inst) == Op::Branch)?;
     let test = func.defined_by(func.arg(branch, 0), Op::ICmp)?;
-    let goes_round = if func.successor(latch, 0) == back { IntCond::Ne } else { IntCond::Eq };
+    let cond =
+        if func.successor(latch, 0) == back { func.int_cond(test) } else { func.int_cond(test).inverted() };
     let is_outside = |value| func.def_block(value).is_none_or(|block| !loops.contains(current, block));
     let [a, b] = func.first_args(test);
-    let (tested, limit) = if is_outside(a) { (b, a) } else { (a, b) };
-    if func.int_cond(test) != goes_round || !is_outside(limit) {
+    let (tested, limit, goes_round) = if is_outside(a) { (b, a, cond.swapped()) } else { (a, b, cond) };
+    if !is_outside(limit) || func.ty(limit).bits() > counter.bits() {
         return None;
     }
     let params = func.params(loops.header(current));
@@ -72,7 +82,20 @@ fn recognise(func: &Function, loops: &Loops, current: Loop, hooks: &dyn Addressi
     let is_undefined = func.is_undefined(start) || func.is_undefined(limit);
     let keeps_counter =
         || blocks.iter().flat_map(|&block| func.insts(block)).all(|inst| hooks.keeps_counter(func, inst));
-    ((must_arrive || divides) && !is_undefined && keeps_counter()).then_some(Counted {
+    // Only a step of 1 can take as many iterations as the counter has values.
+    let is_countable = hooks.counts_whole_range()
+        || step.unsigned_abs() > 1
+        || tested != param && (must_arrive || differ(func, entry, start, limit));
+    let qualifies = match goes_round {
+        IntCond::Ne => (must_arrive || divides) && is_countable,
+        _ if tested == param => false,
+        IntCond::Ult => step > 0 && func.flags(sum).contains(Flags::NUW),
+        IntCond::Slt => step > 0 && func.flags(sum).contains(Flags::NSW),
+        IntCond::Sgt => step < 0 && func.flags(sum).contains(Flags::NSW),
+        _ => false,
+    };
+    (qualifies && !is_undefined && keeps_counter()).then_some(Counted {
+        while_short: (goes_round != IntCond::Ne).then_some(goes_round),
         entry,
         back,
         variable,
@@ -93,6 +116,24 @@ fn names_thread_local(func: &Function, module: &Module, blocks: &[Block], entry:
     symbols.any(|(symbol, _)| module.symbol(symbol).thread_local.is_some())
 }
 
+/// Whether `a` and `b` are two numbers, or a branch shortly before `entry` has found them unequal.
+fn differ(func: &Function, entry: Edge, a: Value, b: Value) -> bool {
+    let path = std::iter::successors(Some(entry), |&edge| func.single_predecessor(func.edge_source(edge)));
+    let tells_apart = |edge: Edge| {
+        let (source, branch) = (func.edge_source(edge), func.terminator(func.edge_source(edge)));
+        let test =
+            func.defined_by((func.op(branch) == Op::Branch).then(|| func.arg(branch, 0))?, Op::ICmp)?;
+        let cond = if func.successor(source, 0) == edge {
+            func.int_cond(test)
+        } else {
+            func.int_cond(test).inverted()
+        };
+        Some([[a, b], [b, a]].contains(&func.first_args(test)) && !cond.holds(std::cmp::Ordering::Equal))
+    };
+    func.as_bits(a).zip(func.as_bits(b)).is_some_and(|(a, b)| a != b)
+        || path.take(4).any(|edge| tells_apart(edge) == Some(true))
+}
+
 /// How many low bits of `value` its definition alone shows to be zero.
 fn trailing_zeros(func: &Function, value: Value) -> u32 {
     let constant = |op| func.as_bits(func.arg(func.defined_by(value, op)?, 1));
@@ -100,15 +141,26 @@ fn trailing_zeros(func: &Function, value: Value) -> u32 {
     masked.or_else(|| Some(constant(Op::Shl)?.min(64) as u32)).unwrap_or(0)
 }
 
-fn convert(func: &mut Function, counted: &Counted, counter: defuse_mir::Type) {
-    let &Counted { entry, back, variable, step, tests_next, limit } = counted;
+fn convert(func: &mut Function, counted: &Counted, counter: Type) {
+    let &Counted { entry, back, variable, step, tests_next, mut limit, while_short } = counted;
     let (start, jump) = (func.edge_arg(entry, variable), func.terminator(func.edge_source(entry)));
+    if let Some(cond) = while_short {
+        // The first iteration runs anyway, and a last step may pass the limit.
+        let mut builder = func.before(jump);
+        let (has_room, least) =
+            (builder.icmp(cond, start, limit), builder.binary_imm(Op::Add, start, step.signum()));
+        limit = builder.select(has_room, limit, least);
+    }
     let (from, to) = if step > 0 { (start, limit) } else { (limit, start) };
     let (ty, shift) = (func.ty(start), step.trailing_zeros());
     // A distance of zero to the first test of `next` means the whole range. Only a counter as wide as
     // the variable, with a step of 1, says that by itself; otherwise the last step is counted apart.
     let is_apart = tests_next && (ty != counter || shift != 0);
-    let spared = if is_apart { step.unsigned_abs() } else { 0 };
+    let spared = match while_short {
+        _ if !is_apart => 0,
+        Some(_) => 1,
+        None => step.unsigned_abs(),
+    };
     let extra = u64::from(is_apart || !tests_next);
     let builder = &mut func.before(jump);
     let count = match (builder.func.as_bits(from), builder.func.as_bits(to)) {

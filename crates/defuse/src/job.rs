@@ -61,6 +61,7 @@ enum Product {
 struct Outcome {
     index: usize,
     dumps: String,
+    remarks: String,
     product: Result<Product, Error>,
 }
 
@@ -114,6 +115,7 @@ impl Job<'_, '_> {
         let mut products = Products::default();
         for outcome in outcomes {
             report.dumps += &outcome.dumps;
+            report.remarks += &outcome.remarks;
             match outcome.product? {
                 Product::Code(code) => products.code.push(code),
                 Product::Mir(func) => products.functions.push(*func),
@@ -193,7 +195,7 @@ impl<'j, 'a> Worker<'j, 'a> {
             Err(Error::Input(error)) => Err(error.or_at(data.origin).into()),
             Err(error) => Err(error),
         };
-        Outcome { index, dumps, product }
+        Outcome { index, dumps, remarks: self.workspace.take_remarks(), product }
     }
 
     /// Loads a function into `func` and runs its passes. Returns its code, unless the output is MIR.

@@ -83,6 +83,14 @@ impl Optimizer<'_> {
                 Err(Error::Internal { step: clock.step, function, cause })
             }
         };
-        (Report { dumps, counters: workspace.counters().collect(), times: clock.report.times }, result)
+        (
+            Report {
+                remarks: String::new(),
+                dumps,
+                counters: workspace.counters().collect(),
+                times: clock.report.times,
+            },
+            result,
+        )
     }
 }

@@ -11,6 +11,8 @@ pub struct Report {
     pub dumps: String,
     /// How often the passes did each thing that they count.
     pub counters: BTreeMap<&'static str, u64>,
+    /// What counting passes say of single decisions, a line for each, in input order.
+    pub remarks: String,
     /// The time in each step, summed over threads, in the order of the pipeline.
     pub times: Vec<(&'static str, Duration)>,
 }
@@ -18,6 +20,7 @@ pub struct Report {
 impl Report {
     pub(crate) fn add(&mut self, other: Report) {
         self.dumps += &other.dumps;
+        self.remarks += &other.remarks;
         other.times.into_iter().for_each(|(step, time)| self.add_time(step, time));
         other.counters.into_iter().for_each(|(name, count)| *self.counters.entry(name).or_default() += count);
     }

@@ -103,6 +103,13 @@ pub enum MemObject {
     Slot(Slot),
     /// A global variable.
     Symbol(Symbol),
+    /// What a parameter of the function points to.
+    Argument {
+        /// The parameter's position.
+        number: u8,
+        /// Whether it is marked [`no_alias`](crate::AbiParam::no_alias).
+        is_exclusive: bool,
+    },
 }
 
 /// One memory access.

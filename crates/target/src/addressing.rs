@@ -59,6 +59,12 @@ pub trait AddressingHooks: Sync {
         mode == AddressMode::Offset(0)
     }
 
+    /// Whether a count of 0 makes the loop counter run through its whole range. If not, only loops
+    /// that cannot run so often are counted.
+    fn counts_whole_range(&self) -> bool {
+        true
+    }
+
     /// Whether the processor has a loop counter, which `inst`, in legal MIR, leaves as it is.
     fn keeps_counter(&self, func: &Function, inst: Inst) -> bool {
         false

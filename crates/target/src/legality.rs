@@ -76,6 +76,8 @@ pub struct Legality {
     pub max_float_results: u32,
     /// The same for registers of both kinds together.
     pub max_results: u32,
+    /// The most bytes that they take together, each at a multiple of its size.
+    pub max_result_bytes: u32,
     /// Whether calls pass a vector whose lanes have no register as one integer, not lane by lane.
     pub packs_narrow_lanes: bool,
     /// Whether `nand` is among the operations of [`Legality::atomic_rmw_bits`].
@@ -109,6 +111,7 @@ impl Legality {
             max_int_results: 2,
             max_float_results: 2,
             max_results: u32::MAX,
+            max_result_bytes: u32::MAX,
             packs_narrow_lanes: true,
             has_atomic_nand: true,
             va_list_bytes: widest,

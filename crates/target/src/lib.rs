@@ -6,6 +6,7 @@ mod legality;
 mod options;
 mod pass;
 mod peephole;
+mod pipeline;
 mod schedule;
 mod table;
 
@@ -19,6 +20,7 @@ pub use legality::{Legality, RuntimeCall};
 pub use options::{FeatureSwitch, FileType, FloatAbi, OptLevel, Options};
 pub use pass::{Analyses, Context, Pass, Workspace};
 pub use peephole::{Extended, PeepholeHooks, ReservedCopy, Update};
+pub use pipeline::{CountStep, PipelineHooks, TripCount};
 pub use schedule::{IssueModel, ScheduleHooks, Timing};
 pub use target_lexicon::{self as triple, Triple};
 
@@ -98,6 +100,11 @@ pub trait Subtarget: Any + Send + Sync {
     /// The hooks that tell the scheduler and code motion about timing.
     fn schedule(&self) -> &dyn ScheduleHooks {
         &peephole::NoHooks
+    }
+
+    /// The hooks that let the software pipeliner rebuild counted loops. `None` leaves those as they are.
+    fn pipelining(&self) -> Option<&dyn PipelineHooks> {
+        None
     }
 
     /// Turns the function that the pipeline has finished into code of the kind that the options ask for.

@@ -58,12 +58,18 @@ impl Pass {
 pub struct Workspace {
     scratch: Vec<(TypeId, Box<dyn Any + Send>)>,
     counters: Option<IndexMap<&'static str, u64>>,
+    remarks: String,
 }
 
 impl Workspace {
     /// A workspace that keeps what passes [`Context::count`]; the default one drops it.
     pub fn counting() -> Workspace {
-        Workspace { scratch: Vec::new(), counters: Some(IndexMap::default()) }
+        Workspace { counters: Some(IndexMap::default()), ..Workspace::default() }
+    }
+
+    /// The lines that passes have given to [`Context::remark`] since this was last called.
+    pub fn take_remarks(&mut self) -> String {
+        std::mem::take(&mut self.remarks)
     }
 
     /// The counters so far.
@@ -168,6 +174,13 @@ impl<'a> Context<'a> {
         let result = work(scratch.downcast_mut().expect("it is filed under its type"), self);
         self.workspace.scratch.push((TypeId::of::<T>(), scratch));
         result
+    }
+
+    /// Adds a line about one decision to `--stats`.
+    pub fn remark(&mut self, line: std::fmt::Arguments<'_>) {
+        if self.workspace.counters.is_some() {
+            self.workspace.remarks += &format!("{line}\n");
+        }
     }
 
     /// Adds 1 to the counter `name`, which is spelt `pass.what`, for `--stats`.

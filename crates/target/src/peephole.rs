@@ -162,6 +162,12 @@ pub trait PeepholeHooks: Sync {
         None
     }
 
+    /// If `inst` accesses memory at a register that it also advances by a constant: the number of that
+    /// input, which is tied to the new address, and when and by how much it advances.
+    fn as_stepping_access(&self, func: &Function, inst: Inst) -> Option<(usize, Update, i64)> {
+        None
+    }
+
     /// Makes `access` also define `updated`, as its base plus `step`.
     fn fold_increment(
         &self,

@@ -31,6 +31,8 @@ pub struct Timing {
     pub units: u8,
     /// The cycles for which it keeps that unit: 1 if the unit is pipelined.
     pub busy: u8,
+    /// How much of the issue width it takes.
+    pub issues: u8,
 }
 
 impl Timing {
@@ -42,7 +44,13 @@ impl Timing {
     /// Describes an instruction; see the fields.
     pub const fn new(latency: u8, units: u8, busy: u8) -> Timing {
         assert!(units >> Timing::MAX_UNITS == 0);
-        Timing { latency, units, busy }
+        Timing { latency, units, busy, issues: 1 }
+    }
+
+    /// This timing for an instruction that counts as `issues` against the width, which is at least that.
+    #[must_use]
+    pub const fn issued_as(self, issues: u8) -> Timing {
+        Timing { issues, ..self }
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) fn checks() -> Vec<(String, Check)> {
 
 fn mix(job: &mut Job, seed: u64, we_call: bool) -> Result<()> {
     let target = job.target;
-    let (caller, callee) = generate(seed);
+    let (caller, callee) = generate(seed, target.platform.reads_variadic_structs());
     let (caller, callee) = (store("caller.c", &caller)?, store("callee.c", &callee)?);
     let (ours, theirs) = if we_call { (caller, callee) } else { (callee, caller) };
     let compiler = target.platform.gcc(target).unwrap_or_else(|| target.clang());
@@ -67,6 +67,7 @@ impl Type {
 
 struct Generator {
     rng: Rng,
+    has_variadic_structs: bool,
     structs: Vec<Type>,
     header: String,
     caller: String,
@@ -74,9 +75,10 @@ struct Generator {
 }
 
 /// The caller's source and the callee's.
-fn generate(seed: u64) -> (String, String) {
+fn generate(seed: u64, has_variadic_structs: bool) -> (String, String) {
     let mut generator = Generator {
         rng: Rng::with_seed(seed),
+        has_variadic_structs,
         structs: Vec::new(),
         header: PRELUDE.into(),
         caller: String::new(),
@@ -168,7 +170,11 @@ impl Generator {
         let (mut sends, mut receives) = (String::new(), String::new());
         for position in 0..count {
             // `va_start` needs the last named parameter to be of a promoted type too.
-            let ty = self.any_type(float_share, variadic && position + 1 >= fixed);
+            let ty = if position < fixed || self.has_variadic_structs {
+                self.any_type(float_share, variadic && position + 1 >= fixed)
+            } else {
+                self.scalar(true)
+            };
             let name = format!("a{position}");
             let (fill, check) = self.value(&ty, &name);
             if position == fixed {

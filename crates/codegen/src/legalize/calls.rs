@@ -34,7 +34,9 @@ impl Legalizer<'_> {
         let mut parts = SmallVec::new();
         types.for_each(|ty| self.flat_types(ty, Passing::Call, &mut parts));
         let integers = parts.iter().filter(|ty| ty.is_int()).count() as u32;
+        let bytes = parts.iter().fold(0u32, |end, ty| end.next_multiple_of(ty.bytes()) + ty.bytes());
         parts.len() as u32 <= self.legal.max_results
+            && bytes <= self.legal.max_result_bytes
             && integers <= self.legal.max_int_results
             && parts.len() as u32 - integers <= self.legal.max_float_results
     }

@@ -63,7 +63,7 @@ impl Reservations {
         let (busy, at) = (usize::from(timing.busy), |cycle| self.cycles.get(self.row(cycle)));
         timing.units == 0
             || self.period.is_none_or(|period| busy <= period)
-                && at(cycle).is_none_or(|first| first.started < self.width)
+                && at(cycle).is_none_or(|first| first.started + timing.issues <= self.width)
                 && (cycle..cycle + busy).filter_map(at).all(|held| held.with_one_of(timing.units) != 0)
     }
 
@@ -77,7 +77,7 @@ impl Reservations {
             }
             let entry = &mut self.cycles[row];
             entry.assignments = entry.with_one_of(timing.units);
-            entry.started += u8::from(held == cycle);
+            entry.started += if held == cycle { timing.issues } else { 0 };
         }
     }
 

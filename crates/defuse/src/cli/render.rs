@@ -57,7 +57,7 @@ pub(super) fn passes(passes: &[Pass]) -> String {
 }
 
 pub(super) fn report(report: &Report) -> String {
-    let mut text = report.dumps.clone();
+    let mut text = report.dumps.clone() + &report.remarks;
     text.extend(report.counters.iter().map(|(name, count)| format!("{count:>10}  {name}\n")));
     let total: Duration = report.times.iter().map(|row| row.1).sum();
     let rows = report.times.iter().copied().chain((!total.is_zero()).then_some(("total", total)));

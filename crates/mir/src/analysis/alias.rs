@@ -85,7 +85,15 @@ impl Location {
         let kinds = [kind(a.object), kind(b.object)];
         match (a.object, b.object) {
             _ if (a.flags | b.flags).contains(MemFlags::INVARIANT) => false,
-            (MemObject::Unknown, _) | (_, MemObject::Unknown) => {
+            (MemObject::Argument { is_exclusive: true, .. }, other)
+            | (other, MemObject::Argument { is_exclusive: true, .. })
+                if other != MemObject::Unknown && a.object != b.object =>
+            {
+                // A copy that is passed by value is the one slot that a parameter can point to.
+                kinds.contains(&Some(SlotKind::Incoming))
+            }
+            (MemObject::Unknown | MemObject::Argument { .. }, _)
+            | (_, MemObject::Unknown | MemObject::Argument { .. }) => {
                 let is_hidden =
                     kinds.iter().any(|kind| matches!(kind, Some(SlotKind::Spill | SlotKind::Outgoing)));
                 !is_hidden && (func.frame.shares_slots || module.tags_overlap(a.tag, b.tag))

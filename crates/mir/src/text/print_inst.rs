@@ -332,6 +332,9 @@ impl BodyPrinter<'_> {
         match mem.object {
             MemObject::Unknown => {}
             MemObject::Slot(slot) => put!(out, " in {slot}"),
+            MemObject::Argument { number, is_exclusive } => {
+                put!(out, " {} {number}", if is_exclusive { "only_through" } else { "through" });
+            }
             MemObject::Symbol(symbol) => {
                 out.push_str(" in ");
                 address(out, self.module, symbol, 0);

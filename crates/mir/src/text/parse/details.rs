@@ -64,6 +64,10 @@ impl BodyParser<'_, '_> {
                 mem.tag = TypeTag(lexer.number()?);
             } else if lexer.eat_word("at") {
                 mem.offset = Some(lexer.number()?);
+            } else if lexer.eat_word("through") {
+                mem.object = MemObject::Argument { number: lexer.number()?, is_exclusive: false };
+            } else if lexer.eat_word("only_through") {
+                mem.object = MemObject::Argument { number: lexer.number()?, is_exclusive: true };
             } else if lexer.eat_word("in") {
                 mem.object = match lexer.slot() {
                     Some(slot) => MemObject::Slot(slot),

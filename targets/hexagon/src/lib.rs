@@ -1,0 +1,214 @@
+//! The back end for Hexagon: the scalar core of V66 to V73, with the Linux ABI and ELF.
+
+mod abi;
+mod addressing;
+mod encode;
+mod frame;
+mod insts;
+mod legal;
+mod passes;
+mod peephole;
+mod pipeline;
+mod regs;
+mod schedule;
+mod select;
+
+use defuse_codegen as codegen;
+use defuse_emit::{Format, FunctionCode, Object, abi as elf};
+use defuse_mir::{Attributes, Error, Function, Machine, Module, Result};
+use defuse_regalloc as regalloc;
+use defuse_target::triple::{Architecture, Environment};
+use defuse_target::{
+    Code, Context, FileType, Legality, OptLevel, Options, Pass, Registers, Subtarget, Target, Triple,
+};
+
+use encode::relocs;
+
+/// The Hexagon target.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Hexagon;
+
+/// One version of the architecture.
+struct Processor {
+    version: u8,
+    /// Whether calls go through a register, so that they reach any address.
+    long_calls: bool,
+    legality: Legality,
+}
+
+const VERSIONS: [u8; 6] = [66, 67, 68, 69, 71, 73];
+const DEFAULT_VERSION: u8 = 68;
+/// The switches that change nothing here: no code uses `gp`, and the rest only say what else a core has.
+const IGNORED_FEATURES: [&str; 5] = ["small-data", "cabac", "audio", "zreg", "hvx"];
+
+const SELECT: Pass = Pass::required("select", "chooses machine instructions", select::run);
+const FRAME: Pass =
+    Pass::required("frame", "lays out the stack frame and adds prologue and epilogues", frame::run);
+
+impl Processor {
+    fn new(options: &Options, attributes: &Attributes) -> Result<Processor> {
+        if options.triple.environment != Environment::Musl {
+            return Err(Error::new("of Hexagon's systems, only `hexagon-unknown-linux-musl` is supported"));
+        }
+        let named = |name: &str, prefix| {
+            VERSIONS.into_iter().find(|it| name.strip_prefix(prefix) == Some(&it.to_string()))
+        };
+        let mut version = match options.cpu_for(attributes) {
+            None | Some("generic") => DEFAULT_VERSION,
+            Some(cpu) => named(cpu, "hexagonv").ok_or_else(|| {
+                let known = VERSIONS.map(|version| format!("hexagonv{version}")).join(", ");
+                Error::new(format!(
+                    "the processor `{}` is not supported; those that are: {known}",
+                    cpu.escape_debug()
+                ))
+            })?,
+        };
+        let mut long_calls = false;
+        for switch in options.feature_switches("", attributes) {
+            match (switch.name, named(switch.name, "v")) {
+                (_, Some(later)) => version = if switch.is_on { version.max(later) } else { version },
+                ("long-calls", _) => long_calls = switch.is_on,
+                (name, _)
+                    if name.starts_with("reserved-r") && switch.is_on
+                        || switch.is_typed && !IGNORED_FEATURES.contains(&name) =>
+                {
+                    return Err(Error::new(format!(
+                        "the feature `{}` is not supported on Hexagon",
+                        name.escape_debug()
+                    )));
+                }
+                _ => {}
+            }
+        }
+        Ok(Processor { version, long_calls, legality: legal::legality() })
+    }
+
+    fn multiplies_doubles(&self) -> bool {
+        self.version >= 67
+    }
+}
+
+impl Target for Hexagon {
+    fn name(&self) -> &'static str {
+        "hexagon"
+    }
+
+    fn accepts(&self, triple: &Triple) -> bool {
+        triple.architecture == Architecture::Hexagon
+    }
+
+    fn data_layout(&self, _: &Triple) -> &'static str {
+        "e-m:e-p:32:32:32-a:0-n16:32-i64:64:64-i32:32:32-i16:16:16-i1:8:8-f32:32:32-f64:64:64-v32:32:32-v64:64:64\
+         -v512:512:512-v1024:1024:1024-v2048:2048:2048"
+    }
+
+    fn subtarget(&self, options: &Options, attributes: &Attributes) -> Result<Box<dyn Subtarget>> {
+        Ok(Box::new(Processor::new(options, attributes)?))
+    }
+
+    fn pipeline(&self, level: OptLevel) -> Vec<Pass> {
+        if level == OptLevel::None {
+            return vec![
+                codegen::LOWER_SWITCHES,
+                codegen::LEGALIZE,
+                codegen::ISOLATE_INDIRECT,
+                SELECT,
+                regalloc::LIVE_VARIABLES,
+                regalloc::LIVE_INTERVALS,
+                regalloc::REGALLOC_FAST,
+                FRAME,
+            ];
+        }
+        vec![
+            codegen::ESTIMATE_PROBABILITIES,
+            codegen::COMBINE,
+            codegen::LOWER_SWITCHES,
+            codegen::LEGALIZE,
+            codegen::COMBINE_LEGAL,
+            codegen::PREPARE_BRANCHES,
+            codegen::ISOLATE_INDIRECT,
+            codegen::frame::SHARE_SLOTS,
+            codegen::NOTE_OBJECTS,
+            codegen::COUNT_LOOPS,
+            codegen::LOOP_STRENGTH_REDUCE,
+            SELECT,
+            codegen::MACHINE_CSE,
+            codegen::MACHINE_LICM,
+            codegen::MACHINE_SINK,
+            codegen::FOLD_INCREMENTS,
+            codegen::PEEPHOLE,
+            codegen::SCHEDULE,
+            codegen::MODULO_SCHEDULE,
+            regalloc::LIVE_VARIABLES,
+            regalloc::LIVE_INTERVALS,
+            regalloc::REGALLOC,
+            codegen::COPY_PROPAGATION,
+            codegen::frame::SHRINK_WRAP,
+            FRAME,
+            codegen::IF_CONVERT,
+            codegen::TAIL_MERGE,
+            codegen::BLOCK_LAYOUT,
+            codegen::TAIL_DUPLICATE,
+            passes::FORWARD_COPIES,
+            passes::COPY_TO_COMBINE,
+            passes::PACKETIZE,
+        ]
+    }
+
+    fn write(&self, module: &Module, options: &Options, functions: Vec<Code>) -> Result<Vec<u8>> {
+        let compiled = functions
+            .into_iter()
+            .map(|code| *code.downcast::<(FunctionCode, u8)>().expect("Hexagon encoded it"));
+        let (functions, versions): (Vec<FunctionCode>, Vec<u8>) = compiled.unzip();
+        let version = match versions.into_iter().max() {
+            Some(version) => version,
+            None => Processor::new(options, &Attributes::default())?.version,
+        };
+        let mut format = Format::new(elf::EM_HEXAGON, |size, is_relative| match (size, is_relative) {
+            (4, true) => Some(relocs::WORD_PCREL),
+            (4, false) => Some(relocs::WORD),
+            (2, false) => Some(relocs::HALF),
+            (1, false) => Some(relocs::BYTE),
+            _ => None,
+        });
+        // The version's decimal digits, read as hexadecimal.
+        format.flags = u32::from(version / 10 * 16 + version % 10);
+        format.position_independent = options.position_independent;
+        let object = Object::new(module, &format, &functions)?;
+        if options.file_type == FileType::Assembly { object.to_assembly() } else { object.to_elf() }
+    }
+}
+
+impl Subtarget for Processor {
+    fn machine(&self) -> &'static Machine {
+        &regs::MACHINE
+    }
+
+    fn legality(&self) -> &Legality {
+        &self.legality
+    }
+
+    fn registers(&self, _: &Function) -> Registers {
+        Registers::new(regs::ALLOCATABLE, regs::CALLEE_SAVED)
+    }
+
+    fn addressing(&self) -> &dyn defuse_target::AddressingHooks {
+        self
+    }
+
+    fn peephole(&self) -> &dyn defuse_target::PeepholeHooks {
+        self
+    }
+
+    fn schedule(&self) -> &dyn defuse_target::ScheduleHooks {
+        self
+    }
+
+    fn pipelining(&self) -> Option<&dyn defuse_target::PipelineHooks> {
+        Some(self)
+    }
+
+    fn encode(&self, func: &mut Function, context: &mut Context<'_>) -> Result<Code> {
+        Ok(Box::new((encode::run(func, context)?, self.version)))
+    }
+}
