@@ -58,7 +58,7 @@ impl std::error::Error for Failure {}
 pub(crate) struct Job {
     pub(crate) target: &'static Target,
     backend: Backend,
-    level: u8,
+    pub(crate) level: u8,
     dir: TempDir,
     script: Vec<String>,
 }
@@ -105,6 +105,12 @@ impl Job {
     pub(crate) fn compile_to(&mut self, ir: &Path, flags: &[&str], out: &str) -> Result<()> {
         check_backend(&self.step(self.backend_command(ir, flags, out))?)?;
         self.target.platform.validate(&self.path(out))
+    }
+
+    /// Compiles `ir` to the object `out`, and returns what `--stats` says.
+    pub(crate) fn compile_counting(&mut self, ir: &Path, out: &str) -> Result<String> {
+        let output = self.step(self.backend_command(ir, &["-filetype=obj", "--stats"], out))?;
+        check_backend(&output).map(|()| output.stderr)
     }
 
     /// Compiles each module, and returns the objects' names.

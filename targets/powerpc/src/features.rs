@@ -1,7 +1,7 @@
 //! The processors, and the features that change the code.
 
 use defuse_mir::{Attributes, Error, Result};
-use defuse_target::{FeatureSwitch, FloatAbi, Options};
+use defuse_target::{FeatureSwitch, FloatAbi, OptLevel, Options};
 
 /// A version of the instruction set, by the processor that brought it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +20,8 @@ pub(crate) struct Features {
     pub(crate) prefixed: bool,
     /// Whether data is reached from the program counter rather than from the TOC pointer.
     pub(crate) pc_relative: bool,
+    /// Whether loops are software-pipelined. These processors overlap iterations by themselves, so only `-O3` asks.
+    pub(crate) pipelines: bool,
 }
 
 /// Without these the calling convention is another.
@@ -46,7 +48,8 @@ impl Features {
         if options.float_abi == FloatAbi::Soft {
             return Err(Error::new("the soft-float ABI is not supported on PowerPC"));
         }
-        let mut features = Features { isa, tuning: isa, prefixed: true, pc_relative: true };
+        let pipelines = options.level == OptLevel::Aggressive;
+        let mut features = Features { isa, tuning: isa, prefixed: true, pc_relative: true, pipelines };
         for FeatureSwitch { name, is_on, is_typed, .. } in options.feature_switches("", attributes) {
             match (name, is_on) {
                 ("isa-v30-instructions", true) => features.isa = features.isa.max(Isa::Power9),

@@ -10,6 +10,7 @@ mod insts;
 mod legal;
 mod passes;
 mod peephole;
+mod pipeline;
 mod regs;
 mod schedule;
 mod select;
@@ -89,6 +90,7 @@ impl Target for PowerPc {
             codegen::PREPARE_BRANCHES,
             codegen::ISOLATE_INDIRECT,
             codegen::frame::SHARE_SLOTS,
+            codegen::NOTE_OBJECTS,
             codegen::COUNT_LOOPS,
             codegen::LOOP_STRENGTH_REDUCE,
             SELECT,
@@ -99,6 +101,7 @@ impl Target for PowerPc {
             codegen::FOLD_INCREMENTS,
             codegen::PEEPHOLE,
             codegen::SCHEDULE,
+            codegen::MODULO_SCHEDULE,
             passes::EXPAND_SELECTS,
             passes::COALESCE_BRANCHES,
             regalloc::LIVE_VARIABLES,
@@ -161,6 +164,10 @@ impl Subtarget for Processor {
 
     fn schedule(&self) -> &dyn defuse_target::ScheduleHooks {
         self
+    }
+
+    fn pipelining(&self) -> Option<&dyn defuse_target::PipelineHooks> {
+        self.features.pipelines.then_some(self)
     }
 
     fn encode(&self, func: &mut Function, context: &mut Context<'_>) -> Result<Code> {

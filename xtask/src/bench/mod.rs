@@ -5,6 +5,7 @@ mod growth;
 mod kernels;
 mod sample;
 mod shapes;
+mod signal;
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
@@ -48,6 +49,9 @@ pub(crate) struct Options {
     /// Time three loop nests with and without their interchange
     #[arg(long, group = "mode")]
     kernels: bool,
+    /// Count what ten loops of signal processing execute
+    #[arg(long, group = "mode")]
+    signal: bool,
     #[command(flatten)]
     backend: BackendChoice,
 }
@@ -64,6 +68,12 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
             filter,
             options.runs,
         );
+    }
+    if options.signal {
+        targets
+            .into_iter()
+            .try_for_each(|target| signal::report(&backend, target, options.level.unwrap_or(2)))?;
+        return Ok(ExitCode::SUCCESS);
     }
     if options.kernels {
         targets.into_iter().try_for_each(|target| kernels::report(&backend, target, options.runs))?;

@@ -1,6 +1,7 @@
 //! `cargo xtask test`: the unit tests, then the suites that execute compiled code.
 
 mod abi;
+mod loops;
 mod suites;
 
 use std::io::{BufRead, BufReader};

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
-use super::abi;
+use super::{abi, loops};
 use crate::backend::Backend;
 use crate::cache::{file_name, files_in, workspace};
 use crate::frontend;
@@ -44,6 +44,10 @@ pub(crate) enum Suite {
     Threads,
     /// tests/stress and zlib, with --optimize
     Optimize,
+    /// Random loops, where there is a software pipeliner
+    Loops,
+    /// Many more of those
+    ManyLoops,
     Lua,
     Sqlite,
     Torture,
@@ -89,7 +93,7 @@ impl fmt::Display for Suite {
 
 impl Suite {
     pub(super) fn is_long(self) -> bool {
-        matches!(self, Self::Lua | Self::Sqlite | Self::Torture | Self::Csmith)
+        matches!(self, Self::ManyLoops | Self::Lua | Self::Sqlite | Self::Torture | Self::Csmith)
     }
 
     pub(super) fn tells_processors_apart(self) -> bool {
@@ -100,6 +104,7 @@ impl Suite {
         let more = match self {
             Self::Unit => return vec![packages::LLVM],
             Self::Asm => &[packages::LLVM],
+            Self::Loops | Self::ManyLoops => &[packages::HOST_GCC],
             Self::Torture => Corpus::Torture.packages(),
             Self::Csmith => Corpus::Csmith.packages(),
             _ => &[],
@@ -133,6 +138,17 @@ impl Suite {
             Self::Zlib => program(&ZLIB),
             Self::Optimize if level == 0 => Vec::new(),
             Self::Optimize => executed(mixed()?, Job::build),
+            Self::Loops | Self::ManyLoops => {
+                let is_pipeliner = |name: &String| name == "modulo-schedule";
+                let applies = level != 0
+                    && backend.is_defuse
+                    && backend.optional_passes(&target.llc_flags())?.iter().any(is_pipeliner);
+                loops::checks(match self {
+                    _ if !applies => 0,
+                    Self::Loops => 4,
+                    _ => 50,
+                })
+            }
             Self::Lua => program(&LUA),
             Self::Sqlite => program(&SQLITE),
             Self::Abi => abi::checks(),

@@ -140,13 +140,13 @@ impl Asm {
         flags.into_iter().filter(|flag| flag.0).fold(word | predicate, |word, flag| word | flag.1)
     }
 
-    /// `dealloc_return` has no hint unless its predicate is new.
+    /// `dealloc_return` has no hint unless its predicate is new, and then has that bit set.
     fn takes_hint(&self) -> bool {
         self.encoding().is_likely != 0 && (self.is_new || self.opcode != Opcode::DeallocReturn)
     }
 
     fn has_hint(&self) -> bool {
-        self.is_likely && self.takes_hint()
+        if self.takes_hint() { self.is_likely } else { self.opcode == Opcode::DeallocReturn }
     }
 
     fn stored_operand(&self) -> usize {

@@ -51,7 +51,7 @@ impl Packet {
         self.insts.iter().map(|asm| 1 + usize::from(asm.is_extended)).sum()
     }
 
-    fn bytes(&self) -> u32 {
+    pub(super) fn bytes(&self) -> u32 {
         4 * (self.full_words() - usize::from(self.duplex.is_some())) as u32
     }
 

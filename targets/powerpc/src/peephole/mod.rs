@@ -172,6 +172,16 @@ impl PeepholeHooks for Processor {
         Some((base, immediate(func, inst, 1).into()))
     }
 
+    fn as_stepping_access(&self, func: &Function, inst: Inst) -> Option<(usize, Update, i64)> {
+        let opcode =
+            Opcode::of(func, inst).filter(|opcode| matches!(opcode.access(), Some((_, Indexing::Update))))?;
+        Some((
+            opcode.address_input(),
+            Update::Before,
+            func.uses(inst)[opcode.address_input() + 1].as_imm()?.into(),
+        ))
+    }
+
     fn fold_increment(
         &self,
         func: &mut Function,
