@@ -74,6 +74,7 @@ impl Legalizer<'_> {
             Op::Select | Op::ZExt | Op::SExt if from.is_vector() && from.lane() == Type::I1 => {
                 return self.apply_masks(op, ty, args);
             }
+            Op::ZExt | Op::SExt | Op::Trunc => return self.resize_by_shuffles(op, ty, args[0]),
             _ if op != Op::Shuffle && args.iter().all(|&arg| self.ty(arg) == ty) => {
                 (head, self.piece_type(ty)?)
             }
@@ -115,6 +116,49 @@ impl Legalizer<'_> {
         Some(self.made_of(ty, results))
     }
 
+    /// The lanes of two registers that `pick` names for each lane of a third.
+    fn shuffle(&mut self, a: Value, b: Value, pick: impl Fn(u32) -> u32) -> Value {
+        let piece = self.ty(a);
+        let picks = (0..piece.lanes()).map(|lane| self.func.int(Type::I32, pick(lane).into())).collect();
+        let picks = self.func.constant(piece.with_lane(Type::I32), Constant::Vector(picks));
+        self.raw(Op::Shuffle, piece, &[a, b, picks])
+    }
+
+    /// Doubles or halves the lanes of whole registers, until `vector` is a `ty`.
+    fn resize_by_shuffles(&mut self, op: Op, ty: Type, vector: Value) -> Option<Value> {
+        let (from, to) = (self.piece_type(self.ty(vector))?, self.piece_type(ty)?);
+        let can_step = |piece: Type| {
+            !piece.is_vector()
+                || !piece.lane().is_int()
+                || piece.bits() != from.bits()
+                || self.legal.allows(Op::Shuffle, piece) && (op != Op::SExt || self.legal.allows(Op::AShr, piece))
+        };
+        if self.big_endian || from.bits() != to.bits() || !self.legal.types().all(can_step) {
+            return None;
+        }
+        let (mut pieces, mut piece) = (self.pieces(vector, from)?, from);
+        while piece != to {
+            let (count, bits) = (piece.lanes(), piece.lane_bits());
+            let next = if op == Op::Trunc { Type::int(bits / 2).vector(2 * count) } else { Type::int(2 * bits).vector(count / 2) };
+            let old = std::mem::take(&mut pieces);
+            for group in old.chunks(if op == Op::Trunc { 2 } else { 1 }) {
+                if let &[low, high] = group {
+                    let [low, high] = [low, high].map(|half| self.bitcast(half, next));
+                    pieces.push(self.shuffle(low, high, |lane| 2 * lane));
+                    continue;
+                }
+                let upper = if op == Op::SExt { group[0] } else { self.func.int(piece, 0) };
+                for start in [0, count / 2] {
+                    let woven = self.shuffle(group[0], upper, |lane| start + lane / 2 + lane % 2 * count);
+                    let wide = self.bitcast(woven, next);
+                    pieces.push(if op == Op::SExt { self.binary_imm(Op::AShr, wide, bits) } else { wide });
+                }
+            }
+            piece = next;
+        }
+        Some(self.made_of(ty, pieces))
+    }
+
     /// Folds the upper half of the lanes onto the lower until one is left.
     fn reduce_by_halves(&mut self, head: Head, args: &[Value]) -> Option<Value> {
         let (&[vector], step) = (args, Op::from_code(head.code)) else { return None };
@@ -127,10 +171,7 @@ impl Legalizer<'_> {
         let mut folded =
             self.pieces(vector, piece)?.into_iter().reduce(|so_far, next| self.binary(step, so_far, next))?;
         for distance in (0..piece.lanes().ilog2()).rev().map(|power| 1 << power) {
-            let picks =
-                (0..piece.lanes()).map(|lane| self.func.int(Type::I32, (lane + distance).into())).collect();
-            let picks = self.func.constant(piece.with_lane(Type::I32), Constant::Vector(picks));
-            let upper = self.raw(Op::Shuffle, piece, &[folded, folded, picks]);
+            let upper = self.shuffle(folded, folded, |lane| lane + distance);
             folded = self.binary(step, folded, upper);
         }
         Some(self.lane(folded, 0))

@@ -426,6 +426,9 @@ defuse_target::instructions! {
     Vmrghb (V) (V, V) PURE => p8("vmrghb %0, %1, %2", vx(12), "dab");
     Vmrghh (V) (V, V) PURE => p8("vmrghh %0, %1, %2", vx(76), "dab");
     Vmrghw (V) (V, V) PURE => p8("vmrghw %0, %1, %2", vx(140), "dab");
+    Vpkuhum (V) (V, V) PURE => p8("vpkuhum %0, %1, %2", vx(14), "dab");
+    Vpkuwum (V) (V, V) PURE => p8("vpkuwum %0, %1, %2", vx(78), "dab");
+    Vpkudum (V) (V, V) PURE => p8("vpkudum %0, %1, %2", vx(1102), "dab");
     Vspltb (V) (V, I) PURE => p8("vspltb %0, %1, %2", vx(524), "dbj");
     Vsplth (V) (V, I) PURE => p8("vsplth %0, %1, %2", vx(588), "dbj");
     Vspltw (V) (V, I) PURE => p8("vspltw %0, %1, %2", vx(652), "dbj");

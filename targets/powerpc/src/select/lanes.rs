@@ -183,6 +183,9 @@ impl Isel<'_> {
                 let lane = (15 - first % 16) / bytes;
                 return self.with_immediates(Vspltb.twin(size), sources[first as usize / 16], &[lane.into()]);
             }
+            if follows(&|byte| byte / bytes * 2 * bytes + byte % bytes) {
+                return self.compute(Vpkuhum.twin(size), &[b, a]);
+            }
             for (opcode, start) in [(Vmrglb, 0), (Vmrghb, 8)] {
                 if follows(&|byte| start + byte / bytes / 2 * bytes + byte % bytes + byte / bytes % 2 * 16) {
                     return self.compute(opcode.twin(size), &[b, a]);
