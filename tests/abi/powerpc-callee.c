@@ -10,7 +10,7 @@ int doubles(int n, Doubles a, Doubles b, float last) { return !(n == 1 && a.x[7]
 
 int wide(int n, __int128 a, Aligned b, long c, __int128 d) { return !(n == 1 && a == WIDE && b.x == WIDE && c == 2 && d == -WIDE); }
 
-int long_doubles(double a, long double b, _Float128 c, Pairs d, Pairs e, long double f) {
+int long_doubles(double a, long double b, long double c, Pairs d, Pairs e, long double f) {
     return !(a == 1 && b == THIRD && c == 2.5 && d.x[2] == 3 && e.x[1] == THIRD && e.x[2] == 3 && f == -THIRD);
 }
 
@@ -22,11 +22,11 @@ int variadic(float first, ...) {
     va_list list;
     va_start(list, first);
     int wrong = first != 1 || va_arg(list, Vector)[2] != 3 || va_arg(list, long double) != THIRD;
-    wrong |= va_arg(list, Floats).x[6] != 7 || va_arg(list, _Float128) != 2.5 || va_arg(list, Large).x[202] != 9;
+    wrong |= va_arg(list, Floats).x[6] != 7 || va_arg(list, long double) != 2.5 || va_arg(list, Large).x[202] != 9;
     va_end(list);
     return wrong;
 }
 
 Doubles reversed(Doubles a) { return (Doubles){{a.x[7], a.x[6], a.x[5], a.x[4], a.x[3], a.x[2], a.x[1], a.x[0]}}; }
-Pairs scaled(Pairs a, _Float128 by) { return (Pairs){{a.x[0] * (double)by, __builtin_fabsl(-a.x[1]), (long)a.x[2]}}; }
+Pairs scaled(Pairs a, long double by) { return (Pairs){{a.x[0] * (double)by, __builtin_fabsl(-a.x[1]), (long)a.x[2]}}; }
 __int128 negated(__int128 a) { return -a; }

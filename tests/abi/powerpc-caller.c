@@ -17,7 +17,7 @@ int main(void) {
     CHECK(!long_doubles(1, THIRD, 2.5, p, p, -THIRD));
     CHECK(!vectors(1, v, v, 5));
     CHECK(!large(1, l, 2));
-    CHECK(!variadic(1, v.x[0], THIRD, f, (_Float128)2.5, l));
+    CHECK(!variadic(1, v.x[0], THIRD, f, 2.5L, l));
     CHECK(reversed(d).x[0] == 8 && reversed(d).x[7] == 1);
     Pairs q = scaled(p, 2.5);
     CHECK(q.x[0] == 2.5 && q.x[1] == THIRD && q.x[1] > (double)THIRD && q.x[2] == 3);

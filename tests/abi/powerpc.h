@@ -1,9 +1,5 @@
 #include <stdarg.h>
 
-#ifdef __clang__
-typedef __float128 _Float128;
-#endif
-
 typedef int Vector __attribute__((vector_size(16)));
 typedef struct { float x[7]; } Floats;
 typedef struct { double x[8]; } Doubles;
@@ -18,10 +14,10 @@ typedef struct { char x[203]; } Large;
 int floats(Floats, Floats, int, Floats);
 int doubles(int, Doubles, Doubles, float);
 int wide(int, __int128, Aligned, long, __int128);
-int long_doubles(double, long double, _Float128, Pairs, Pairs, long double);
+int long_doubles(double, long double, long double, Pairs, Pairs, long double);
 int vectors(int, Vectors, Vectors, long);
 int large(long, Large, int);
 int variadic(float, ...);
 Doubles reversed(Doubles);
-Pairs scaled(Pairs, _Float128);
+Pairs scaled(Pairs, long double);
 __int128 negated(__int128);

@@ -9,9 +9,10 @@ use anyhow::Result;
 use fastrand::Rng;
 
 use super::suites::{Check, check};
-use crate::cache::cached;
+use crate::cache::{cached, workspace};
 use crate::frontend;
 use crate::job::{Job, Workload};
+use crate::targets::Target;
 
 const SEEDS: u64 = 4;
 const FUNCTIONS: usize = 60;
@@ -24,19 +25,38 @@ const NARROW: [&str; 6] = ["_Bool", "signed char", "unsigned char", "short", "un
 /// The types that an ellipsis leaves as they are.
 const PROMOTED: [&str; 6] = ["int", "unsigned", "long long", "unsigned long long", "double", "void *"];
 
-pub(super) fn checks() -> Vec<(String, Check)> {
-    let mut checks = Vec::new();
-    for seed in 1..=SEEDS {
-        checks.push((format!("caller-{seed}"), check(move |job| mix(job, seed, true))));
-        checks.push((format!("callee-{seed}"), check(move |job| mix(job, seed, false))));
+pub(super) fn checks(target: &Target) -> Vec<(String, Check)> {
+    let (mut checks, crate_name) = (Vec::new(), target.crate_name);
+    for (side, we_call) in [("caller", true), ("callee", false)] {
+        for seed in 1..=SEEDS {
+            let body = move |job: &mut Job| {
+                let (caller, callee) = generate(seed, job.target.platform.reads_variadic_structs());
+                mix(job, [store("caller.c", &caller)?, store("callee.c", &callee)?], we_call)
+            };
+            checks.push((format!("{side}-{seed}"), check(body)));
+        }
+        // What only one target passes is written out. The halves are copied, header and all, into the cache.
+        let own = move |part: &str| workspace(&format!("tests/abi/{crate_name}{part}"));
+        if own("-caller.c").exists() {
+            let half = move |part| {
+                let include = format!("#include \"{crate_name}.h\"");
+                store(
+                    part,
+                    &fs::read_to_string(own(&format!("-{part}")))?
+                        .replace(&include, &fs::read_to_string(own(".h"))?),
+                )
+            };
+            checks.push((
+                format!("{side}-own"),
+                check(move |job| mix(job, [half("caller.c")?, half("callee.c")?], we_call)),
+            ));
+        }
     }
     checks
 }
 
-fn mix(job: &mut Job, seed: u64, we_call: bool) -> Result<()> {
+fn mix(job: &mut Job, [caller, callee]: [PathBuf; 2], we_call: bool) -> Result<()> {
     let target = job.target;
-    let (caller, callee) = generate(seed, target.platform.reads_variadic_structs());
-    let (caller, callee) = (store("caller.c", &caller)?, store("callee.c", &callee)?);
     let (ours, theirs) = if we_call { (caller, callee) } else { (callee, caller) };
     let compiler = target.platform.gcc(target).unwrap_or_else(|| target.clang());
     let compile = compiler.args(target.platform.header_flags()?).args(["-O1", "-w", "-c"]).arg(theirs);

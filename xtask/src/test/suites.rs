@@ -103,7 +103,7 @@ impl Suite {
     pub(super) fn packages(self, target: &Target) -> Vec<Package> {
         let more = match self {
             Self::Unit => return vec![packages::LLVM],
-            Self::Asm => &[packages::LLVM],
+            Self::Asm | Self::Pic => &[packages::LLVM],
             Self::Loops | Self::ManyLoops => &[packages::HOST_GCC],
             Self::Torture => Corpus::Torture.packages(),
             Self::Csmith => Corpus::Csmith.packages(),
@@ -127,6 +127,14 @@ impl Suite {
             Ok(executed([files(folder, target, &[])?, unoptimised].concat(), Job::build))
         };
         let program = |program| executed(vec![Subject::Program(program)], Job::build);
+        let linked_both_ways = |each| {
+            let mut checks = program(each);
+            if target.platform.gcc(target).is_some() {
+                let by_gnu = executed(vec![Subject::Program(each)], with_gnu_ld);
+                checks.extend(by_gnu.into_iter().map(|(name, check)| (name + " gnu-ld", check)));
+            }
+            checks
+        };
         Ok(match self {
             Self::Unit => Vec::new(),
             Self::GnuLd | Self::Pic if target.platform.gcc(target).is_none() => Vec::new(),
@@ -149,15 +157,21 @@ impl Suite {
                     _ => 50,
                 })
             }
-            Self::Lua => program(&LUA),
-            Self::Sqlite => program(&SQLITE),
-            Self::Abi => abi::checks(),
+            Self::Lua => linked_both_ways(&LUA),
+            Self::Sqlite => linked_both_ways(&SQLITE),
+            Self::Abi => abi::checks(target),
             Self::Asm => executed(mixed()?, through_assembly),
             Self::GnuLd => executed(mixed()?, with_gnu_ld),
             Self::Pic => {
                 let mut checks = executed(stress(&["-fPIE"])?, as_pie);
                 for linker in ["lld", "bfd"] {
                     checks.push((format!("shared-{linker}"), check(move |job| shared_library(job, linker))));
+                    if target.cpu == "pwr10" && level != 0 {
+                        checks.push((
+                            format!("hinted-{linker}"),
+                            check(move |job| hinted_accesses(job, linker)),
+                        ));
+                    }
                 }
                 checks
             }
@@ -253,6 +267,26 @@ fn shared_library(job: &mut Job, linker: &str) -> Result<()> {
         job.compile(&[frontend::ir(target, &workspace("tests/abi/shared-main.c"), &["-fPIE"])?], PIC)?;
     job.consume(driver(target, linker).arg("-shared").args(library).args(["-o", "library.so"]))?;
     job.consume(driver(target, linker).arg("-pie").args(main).args(["./library.so", "-o", PROGRAM]))?;
+    job.check(&Workload::SELF_CHECKING, false)
+}
+
+/// Has the linker merge accesses with their loads from the global offset table where the symbol is
+/// local, and leave them where it may be overridden.
+fn hinted_accesses(job: &mut Job, linker: &str) -> Result<()> {
+    let (target, objects) = (job.target, job.compile(&[workspace("tests/abi/hinted.ll")], PIC)?);
+    let is_merged = |job: &Job, file| -> Result<bool> {
+        let listing = Cmd::new("llvm-objdump-22")
+            .args(["--disassemble-symbols=read,exchange"])
+            .arg(job.path(file))
+            .run()?;
+        Ok(listing.contains("plwz") && listing.contains("pstw") && !listing.contains("pld"))
+    };
+    job.consume(driver(target, linker).arg("-pie").args(&objects).args(["-o", PROGRAM]))?;
+    ensure!(is_merged(job, PROGRAM)?, Failure::wrong("the linker did not merge the accesses"));
+    job.check(&Workload::SELF_CHECKING, false)?;
+    job.consume(driver(target, linker).arg("-shared").args(&objects).args(["-o", "library.so"]))?;
+    ensure!(!is_merged(job, "library.so")?, Failure::wrong("the linker merged accesses to a shared symbol"));
+    job.consume(driver(target, linker).args(["-pie", "./library.so", "-o", PROGRAM]))?;
     job.check(&Workload::SELF_CHECKING, false)
 }
 

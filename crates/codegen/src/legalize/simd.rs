@@ -75,9 +75,8 @@ impl Legalizer<'_> {
                 return self.apply_masks(op, ty, args);
             }
             Op::ZExt | Op::SExt | Op::Trunc => return self.resize_by_shuffles(op, ty, args[0]),
-            _ if op != Op::Shuffle && args.iter().all(|&arg| self.ty(arg) == ty) => {
-                (head, self.piece_type(ty)?)
-            }
+            Op::Shuffle => return self.shuffle_pieces(ty, args),
+            _ if args.iter().all(|&arg| self.ty(arg) == ty) => (head, self.piece_type(ty)?),
             _ => return None,
         };
         let result = if matches!(op, Op::ICmp | Op::FCmp) { piece.as_int() } else { piece };
@@ -124,6 +123,42 @@ impl Legalizer<'_> {
         self.raw(Op::Shuffle, piece, &[a, b, picks])
     }
 
+    /// Shuffles register by register, if each of the result draws on at most two.
+    fn shuffle_pieces(&mut self, ty: Type, args: &[Value]) -> Option<Value> {
+        let piece = self.piece_type(ty).filter(|&piece| self.legal.allows(Op::Shuffle, piece))?;
+        let is_at_hand = |&arg: &Value| {
+            self.ty(arg) == piece || self.pieces.contains_key(&arg) || self.func.as_constant(arg).is_some()
+        };
+        if self.piece_type(self.ty(args[0])) != Some(piece) || !args[..2].iter().all(is_at_hand) {
+            return None;
+        }
+        let (count, limit) = (piece.lanes(), 2 * u64::from(self.ty(args[0]).lanes()));
+        let picks: Vec<Option<u32>> = (self.lanes(args[2]).into_iter())
+            .map(|pick| self.func.as_bits(pick).filter(|&pick| pick < limit).map(|pick| pick as u32))
+            .collect();
+        let sources = [self.pieces(args[0], piece)?, self.pieces(args[1], piece)?].concat();
+        let mut results = Values::new();
+        for picks in picks.chunks(count as usize) {
+            let mut drawn = picks.iter().flatten().map(|pick| pick / count);
+            let first = drawn.next().unwrap_or(0);
+            let second = drawn.find(|&source| source != first).unwrap_or(first);
+            if drawn.any(|source| source != first && source != second) {
+                return None;
+            }
+            let pick = |lane: u32| {
+                picks[lane as usize]
+                    .map_or(lane, |pick| pick % count + u32::from(pick / count != first) * count)
+            };
+            let [a, b] = [first, second].map(|source| sources[source as usize]);
+            results.push(if (0..count).all(|lane| pick(lane) == lane) {
+                a
+            } else {
+                self.shuffle(a, b, pick)
+            });
+        }
+        Some(self.made_of(ty, results))
+    }
+
     /// Doubles or halves the lanes of whole registers, until `vector` is a `ty`.
     fn resize_by_shuffles(&mut self, op: Op, ty: Type, vector: Value) -> Option<Value> {
         let (from, to) = (self.piece_type(self.ty(vector))?, self.piece_type(ty)?);
@@ -131,7 +166,8 @@ impl Legalizer<'_> {
             !piece.is_vector()
                 || !piece.lane().is_int()
                 || piece.bits() != from.bits()
-                || self.legal.allows(Op::Shuffle, piece) && (op != Op::SExt || self.legal.allows(Op::AShr, piece))
+                || self.legal.allows(Op::Shuffle, piece)
+                    && (op != Op::SExt || self.legal.allows(Op::AShr, piece))
         };
         if self.big_endian || from.bits() != to.bits() || !self.legal.types().all(can_step) {
             return None;
@@ -139,7 +175,11 @@ impl Legalizer<'_> {
         let (mut pieces, mut piece) = (self.pieces(vector, from)?, from);
         while piece != to {
             let (count, bits) = (piece.lanes(), piece.lane_bits());
-            let next = if op == Op::Trunc { Type::int(bits / 2).vector(2 * count) } else { Type::int(2 * bits).vector(count / 2) };
+            let next = if op == Op::Trunc {
+                Type::int(bits / 2).vector(2 * count)
+            } else {
+                Type::int(2 * bits).vector(count / 2)
+            };
             let old = std::mem::take(&mut pieces);
             for group in old.chunks(if op == Op::Trunc { 2 } else { 1 }) {
                 if let &[low, high] = group {

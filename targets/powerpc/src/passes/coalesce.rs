@@ -63,13 +63,16 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
 /// Whether the two values are one, or come from the same pure computation.
 fn are_same(func: &Function, a: Value, b: Value) -> bool {
     a == b
-        || func.def_inst(a).zip(func.def_inst(b)).is_some_and(|(a, b)| {
+        || func.def_inst(a).zip(func.def_inst(b)).is_some_and(|(first, second)| {
+            let is_last = |inst, value| func.results(inst).next_back() == Some(value);
+
             let inputs = |inst| (0..func.uses(inst).len()).map(move |index| func.input(inst, index));
-            func.head(a) == func.head(b)
-                && func.effects(a).is_empty()
-                && func.defs(a).len() == 1
-                && inputs(a).all(|input| input.as_reg().is_none())
-                && inputs(a).eq(inputs(b))
+            func.head(first) == func.head(second)
+                && func.effects(first).is_empty()
+                && is_last(first, a)
+                && is_last(second, b)
+                && inputs(first).all(|input| input.as_reg().is_none())
+                && inputs(first).eq(inputs(second))
         })
 }
 

@@ -36,7 +36,7 @@ impl Isel<'_> {
                 let [a, b] = func.first_args(inst).map(|arg| self.test_within(arg, depth - 1));
                 self.combine(op, a, b)
             }
-            Some((inst, Op::Trunc)) => {
+            Some((inst, Op::Trunc)) if !func.flags(inst).contains(Flags::NUW) => {
                 let bit = self.with_immediates(Andi, func.arg(inst, 0), &[1]);
                 let and = self.at.func.def_inst(bit).expect("it was just made");
                 Test { cond: Cond::GREATER, field: self.at.func.nth_result(and, 1) }
