@@ -71,7 +71,8 @@ impl Platform for Musl {
         Ok(inputs.args(["-lc", "-lzigc", "-lcompiler_rt", "-o", PROGRAM]))
     }
 
-    /// clang passes a small one in registers, and looks for it on the stack.
+    /// clang passes a small one in registers, and its `va_arg` looks on the stack. After a named one on the
+    /// stack, llc's `va_start` goes wrong too.
     fn reads_variadic_structs(&self) -> bool {
         false
     }

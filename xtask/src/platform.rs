@@ -45,7 +45,7 @@ pub(crate) trait Platform: Sync {
         false
     }
 
-    /// Whether the C compiler's `va_arg` finds a struct where its own calls put one.
+    /// Whether the C compiler agrees with itself on where the structs of a variadic call are.
     fn reads_variadic_structs(&self) -> bool {
         true
     }

@@ -18,6 +18,7 @@ mod modulo;
 mod objects;
 mod probability;
 mod reducible;
+mod reductions;
 mod strength;
 mod switch;
 
@@ -33,6 +34,7 @@ pub use modulo::MODULO_SCHEDULE;
 pub use objects::NOTE_OBJECTS;
 pub use probability::ESTIMATE_PROBABILITIES;
 pub use reducible::MAKE_REDUCIBLE;
+pub use reductions::REORDER_REDUCTIONS;
 pub use schedule::SCHEDULE;
 pub use strength::LOOP_STRENGTH_REDUCE;
 pub use switch::LOWER_SWITCHES;

@@ -14,8 +14,6 @@ pub(crate) fn legality() -> Legality {
     legality.atomic_bits = 64;
     legality.max_result_bytes = 8;
     legality.va_list_bytes = 12;
-    // Two comparisons fit in one packet, and two jumps take one each.
-    legality.branches_are_cheap = false;
     for int in [I32, I64] {
         legality.allow(int, &[SMin, SMax, UMin, UMax, Abs, Clz, Ctz, PopCount, BitReverse, ByteSwap]);
         legality.allow(int, &[Rotr, SExtInReg]);
@@ -24,7 +22,7 @@ pub(crate) fn legality() -> Legality {
             [SToF, UToF].into_iter().for_each(|op| legality.allow_conversion(op, int, float));
         }
     }
-    legality.allow(I32, &[UMulHigh, SMulHigh, SAddSat, SSubSat, FunnelShl, FunnelShr]);
+    legality.allow(I32, &[UMulHigh, SMulHigh, SAddSat, SSubSat, USubSat, FunnelShl, FunnelShr]);
     legality.allow(F32, &[Fma, MinNum, MaxNum]);
     legality.allow_conversion(FExt, F32, F64);
     legality.allow_conversion(FTrunc, F64, F32);

@@ -131,6 +131,7 @@ impl Target for Hexagon {
             codegen::NOTE_OBJECTS,
             codegen::COUNT_LOOPS,
             codegen::LOOP_STRENGTH_REDUCE,
+            codegen::REORDER_REDUCTIONS,
             SELECT,
             codegen::MACHINE_CSE,
             codegen::MACHINE_LICM,

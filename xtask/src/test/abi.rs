@@ -190,10 +190,10 @@ impl Generator {
         let (mut sends, mut receives) = (String::new(), String::new());
         for position in 0..count {
             // `va_start` needs the last named parameter to be of a promoted type too.
-            let ty = if position < fixed || self.has_variadic_structs {
+            let ty = if !variadic || self.has_variadic_structs {
                 self.any_type(float_share, variadic && position + 1 >= fixed)
             } else {
-                self.scalar(true)
+                self.scalar(position + 1 >= fixed)
             };
             let name = format!("a{position}");
             let (fill, check) = self.value(&ty, &name);

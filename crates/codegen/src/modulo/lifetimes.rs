@@ -9,26 +9,34 @@ use super::place::Schedule;
 /// The registers of a bank that are left for what lives across the loop, if it has four times as many.
 const SPARE_UNITS: usize = 3;
 
-/// For each register that an iteration takes, the first value in it, and the cycles from its write to its last read.
-fn spans(func: &Function, graph: &LoopGraph, schedule: &Schedule) -> IndexMap<Value, (i32, i32)> {
-    let mut first_in_register = HashMap::<Value, Value>::default();
-    let mut spans = IndexMap::default();
+/// For each read, the value that was first in its register in that iteration, and the node that wrote it.
+fn first_in_register(graph: &LoopGraph) -> Vec<(Value, usize)> {
+    let mut taken_over = HashMap::default();
     for read in &graph.reads {
-        let first = first_in_register.get(&read.value).copied().unwrap_or(read.value);
-        first_in_register.extend(read.tied_to.filter(|_| read.distance == 0).map(|result| (result, first)));
+        let first = taken_over.get(&read.value).copied().unwrap_or((read.value, read.writer));
+        taken_over.extend(read.tied_to.filter(|_| read.distance == 0).map(|result| (result, first)));
     }
-    for read in &graph.reads {
-        let first = first_in_register.get(&read.value).copied().unwrap_or(read.value);
-        let start = graph.source(func, first).map_or(0, |source| schedule.times[source.0]);
-        let span: &mut (i32, i32) = spans.entry(first).or_insert((start, start));
+    graph
+        .reads
+        .iter()
+        .map(|read| taken_over.get(&read.value).copied().unwrap_or((read.value, read.writer)))
+        .collect()
+}
+
+/// For each register that an iteration takes, the first value in it, and the cycles from its write to its last read.
+fn spans(graph: &LoopGraph, schedule: &Schedule) -> IndexMap<Value, (i32, i32)> {
+    let mut spans = IndexMap::default();
+    for (read, (first, writer)) in graph.reads.iter().zip(first_in_register(graph)) {
+        let span: &mut (i32, i32) =
+            spans.entry(first).or_insert((schedule.times[writer], schedule.times[writer]));
         span.1 = span.1.max(schedule.times[read.reader] + read.distance * schedule.interval);
     }
     spans
 }
 
 /// How often the kernel must be repeated for each value to be read before its register is written again.
-pub(super) fn copies(func: &Function, graph: &LoopGraph, schedule: &Schedule) -> i32 {
-    let longest = spans(func, graph, schedule).values().map(|(start, end)| end - start).max().unwrap_or(0);
+pub(super) fn copies(graph: &LoopGraph, schedule: &Schedule) -> i32 {
+    let longest = spans(graph, schedule).values().map(|(start, end)| end - start).max().unwrap_or(0);
     (longest as u32).div_ceil(schedule.interval as u32).next_power_of_two() as i32
 }
 
@@ -44,7 +52,7 @@ pub(super) fn fit_registers(
     let inputs = graph.insts.iter().flat_map(|&inst| func.args(inst));
     let invariants =
         inputs.filter(|&value| graph.source(func, value).is_none()).map(|value| (value, (0, interval)));
-    let mut spans = spans(func, graph, schedule);
+    let mut spans = spans(graph, schedule);
     spans.extend(invariants);
     for (value, (start, end)) in spans {
         let class = machine.class(func.class(value).expect("a selected value has a class"));
@@ -70,10 +78,10 @@ pub(super) fn kernel_order(graph: &LoopGraph, schedule: &Schedule) -> Vec<usize>
     {
         must_follow[edge.to] |= 1 << edge.from;
     }
-    for read in
-        graph.reads.iter().filter(|read| times[read.reader] + read.distance * interval > times[read.writer])
-    {
-        should_follow[read.writer] |= 1 << read.reader;
+    for (read, (_, writer)) in graph.reads.iter().zip(first_in_register(graph)) {
+        if times[read.reader] + read.distance * interval > times[writer] {
+            should_follow[writer] |= 1 << read.reader;
+        }
     }
     for (node, floating) in graph.floating.iter().enumerate() {
         floating.iter().for_each(|floating| should_follow[floating.stepper] |= 1 << node);

@@ -30,7 +30,7 @@ pub const MODULO_SCHEDULE: Pass =
 const MAX_STAGES: i32 = 4;
 const MAX_COPIES: i32 = 4;
 /// How many intervals are tried from the bound up.
-const MAX_TRIES: i32 = 6;
+const MAX_TRIES: usize = 6;
 /// A loop that is known to run less often than this ends before the overlap has paid for its start.
 const MIN_TRIPS: u32 = 8;
 
@@ -61,7 +61,7 @@ impl fmt::Display for Refusal {
             Refusal::FixedRegister => out.write_str("it writes a register that cannot be renamed"),
             Refusal::NoGain { bound, plain } => write!(out, "bound {bound}, and it takes {plain} as it is"),
             Refusal::NoSchedule { bound, plain } => {
-                write!(out, "bound {bound}, but no interval below {plain} was found")
+                write!(out, "bound {bound}, but no interval was found that is well below {plain}")
             }
             Refusal::Registers { bound } => {
                 write!(out, "bound {bound}, but the overlap needs too many registers")
@@ -146,15 +146,17 @@ fn schedule(
 ) -> Result<Schedule, Refusal> {
     let bounds = [place::resource_bound(graph, model), graph.recurrence_bound(graph.all())];
     let (bound, plain) = (bounds[0].max(bounds[1]), place::plain_interval(graph, model));
-    if bound >= plain {
+    // A second copy of the loop must save at least a sixteenth.
+    let longest = plain - (plain as u32).div_ceil(16) as i32;
+    if bound > longest {
         return Err(Refusal::NoGain { bound, plain });
     }
     let (mut refusal, sets) = (Refusal::NoSchedule { bound, plain }, order::node_sets(graph));
-    for interval in bound..plain.min(bound + MAX_TRIES) {
+    for interval in (bound..=longest).take(MAX_TRIES) {
         for times in place::attempts(graph, model, interval, &sets) {
             let mut schedule = Schedule { interval, times, copies: 1, bounds };
             assert!(schedule.is_valid(graph, model), "the schedule breaks a dependence or a resource");
-            schedule.copies = lifetimes::copies(func, graph, &schedule);
+            schedule.copies = lifetimes::copies(graph, &schedule);
             if schedule.stages() > MAX_STAGES || schedule.copies > MAX_COPIES {
                 continue;
             }

@@ -29,6 +29,8 @@ pub(crate) use packet::WIDTH;
 use packet::{Labelled, Packet, Place};
 use unwind::Stage;
 
+const FRAME_UNITS: u64 = regs::mask(regs::SP) | regs::mask(regs::FP) | regs::mask(regs::LR);
+
 struct Encoder<'a> {
     func: &'a Function,
     place: Place<'a>,
@@ -39,6 +41,8 @@ struct Encoder<'a> {
     tables: IndexMap<u32, (i32, Block)>,
     /// Where each hardware loop goes back to.
     loops: HashMap<i32, Label>,
+    /// A block whose return has become part of the branch before it.
+    absorbed: Option<Block>,
     /// The bundle so far, and the units that it writes.
     open: Packet,
     written: [u64; 2 * WIDTH],
@@ -54,6 +58,7 @@ pub(crate) fn run(func: &Function, context: &mut Context<'_>) -> Result<Function
         makes_duplexes: !with_text,
         tables: IndexMap::default(),
         loops: HashMap::default(),
+        absorbed: None,
         open: Packet::default(),
         written: [0; 2 * WIDTH],
     };
@@ -62,6 +67,9 @@ pub(crate) fn run(func: &Function, context: &mut Context<'_>) -> Result<Function
     let mut frames =
         unwinds.then(|| (CallFrames::new(&mut encoder.code), Stage::of_blocks(func), Stage::default()));
     for block in func.blocks() {
+        if encoder.absorbed == Some(block) {
+            continue;
+        }
         encoder.code.start_block(func, module, block);
         let mut stage = frames.as_ref().and_then(|frames| frames.1[block]).unwrap_or_default();
         let mut starts_packet = true;
@@ -240,18 +248,22 @@ impl Encoder<'_> {
         let (func, predicate) = (self.func, branch.reg(0));
         let way = TwoWay::new(func, block);
         let writer = (0..self.open.insts.len()).find(|&index| self.written[index] == regs::mask(predicate));
-        let fused = writer.and_then(|index| {
+        let on_new_value = writer.and_then(|index| {
             let compare = &self.open.insts[index];
             let is_input = |at: &usize| {
                 compare.encoding().fields[*at].mask != 0 && !compare.encoding().fields[*at].is_number()
             };
             let fresh = self.written[..index].iter().fold(0, |all, units| all | units);
-            match (1..3).filter(is_input).map(|at| compare.reg(at)).find(|&reg| fresh & regs::mask(reg) != 0)
-            {
-                Some(reg) => Some(new_value_jump(compare, reg).expect("the packetiser found this form")),
-                None => compound(compare),
-            }
+            let reg = (1..3)
+                .filter(is_input)
+                .map(|at| compare.reg(at))
+                .find(|&reg| fresh & regs::mask(reg) != 0)?;
+            Some(new_value_jump(compare, reg).expect("the packetiser found this form"))
         });
+        if on_new_value.is_none() && self.return_if(block, branch, writer.is_some()) {
+            return;
+        }
+        let fused = on_new_value.or_else(|| compound(&self.open.insts[writer?]));
         let mut jump = match writer.zip(fused) {
             Some((index, fused)) => {
                 self.open.insts.remove(index);
@@ -265,23 +277,56 @@ impl Encoder<'_> {
         self.go_to(block, way.other);
     }
 
+    /// Ends `block` with a conditional return, if one way of its `branch` only returns and the other comes next.
+    fn return_if(&mut self, block: Block, branch: &Asm, is_new: bool) -> bool {
+        let func = self.func;
+        let targets = [0, 1].map(|index| func.edge_target(func.successor(block, index)));
+        (0..2).any(|side| {
+            let (target, next) = (targets[side], func.next_block(block));
+            let is_absorbed = next == Some(target) && func.predecessor_count(target) == 1;
+            let is_return =
+                |&inst: &Inst| matches!(Opcode::of(func, inst), Some(Opcode::Return | Opcode::DeallocReturn));
+            let falls = Some(targets[1 - side]) == if is_absorbed { func.next_block(target) } else { next };
+            let Some(inst) = func.first_inst(target).filter(|inst| falls && is_return(inst)) else {
+                return false;
+            };
+            let is_likely = func.probability(func.successor(block, side)) > 0.5;
+            let guarded = lower(func, inst).when(branch.reg(0), (branch.operands[1] == 1) != (side == 1));
+            // A return cannot share a packet with the start of a loop, or take an address that the packet writes.
+            let written = self.written[..self.open.insts.len()].iter().fold(0, |all, units| all | units);
+            let is_in_the_way = |asm: &Asm| {
+                matches!(asm.opcode, Opcode::Loop0 | Opcode::Loop0Imm)
+                    || guarded.unit() == Unit::LoadJump && matches!(asm.unit(), Unit::Store | Unit::Update)
+            };
+            if written & FRAME_UNITS != 0
+                || self.open.insts.iter().any(is_in_the_way)
+                || !self.join(Asm { is_new, is_likely, ..guarded })
+            {
+                return false;
+            }
+            self.absorbed = is_absorbed.then_some(target);
+            true
+        })
+    }
+
+    /// Adds `asm` to the open packet, if that has a word and a slot for it.
+    fn join(&mut self, asm: Asm) -> bool {
+        self.open.insts.push(asm);
+        let fits = self.open.insts.len() <= WIDTH && self.open.fits();
+        self.open.insts.truncate(self.open.insts.len() - usize::from(!fits));
+        fits
+    }
+
     /// Ends `block` with a jump, unless `target` comes next. It joins the open packet if it can.
     fn go_to(&mut self, block: Block, target: Block) {
         if self.func.next_block(block) == Some(target) {
             return;
         }
         let jump = Asm::new(Opcode::Jump, &[]).to(target.into());
-        let may_join =
-            self.open.insts.len() < WIDTH && self.open.insts.iter().all(|asm| asm.unit() != Unit::LoadJump);
-        if may_join {
+        if self.open.insts.iter().any(|asm| asm.unit() == Unit::LoadJump) || !self.join(jump) {
+            self.close();
             self.open.insts.push(jump);
-            if self.open.fits() {
-                return;
-            }
-            self.open.insts.pop();
         }
-        self.close();
-        self.open.insts.push(jump);
     }
 
     fn close(&mut self) {

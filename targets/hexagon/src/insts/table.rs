@@ -142,6 +142,7 @@ defuse_target::instructions! {
     XorOfAsl (R) (T, R, I) PURE => row(Extended, "$a ^= asl($c,#$d)", "10001110100ccccc--0ddddd010aaaaa du");
     XorOfLsr (R) (T, R, I) PURE => row(Extended, "$a ^= lsr($c,#$d)", "10001110100ccccc--0ddddd001aaaaa du");
     ImmPlusAsl (R) (I, T, I) PURE => row(Extended, "$a = add(#$b,asl($a,#$d))", "11011110bbbaaaaa--bdddddbbb0b100 bu@ du");
+    ImmPlusLsr (R) (I, T, I) PURE => row(Extended, "$a = add(#$b,lsr($a,#$d))", "11011110bbbaaaaa--bdddddbbb1b100 bu@ du");
     Extractu (R) (R, I, I) PURE => row(Extended, "$a = extractu($b,#$c,#$d)", "100011010ddbbbbb--0cccccdddaaaaa cu du");
     Extract (R) (R, I, I) PURE => row(Extended, "$a = extract($b,#$c,#$d)", "100011011ddbbbbb--0cccccdddaaaaa cu du");
     Setbit (R) (R, I) PURE => row(Extended, "$a = setbit($b,#$c)", "10001100110bbbbb--0ccccc000aaaaa cu");

@@ -1,10 +1,10 @@
 //! Shortens chains before they are packed: the readers of a copy take its source while that lasts, and so
-//! need not wait for it. A `mux` that keeps one of its inputs becomes a predicated transfer, and blocks that
-//! predication has left in a straight line become one.
+//! need not wait for it. A `mux` that keeps one of its inputs becomes a predicated transfer, blocks that
+//! predication has left in a straight line become one, and a short return takes the place of a jump to it.
 //!
 //! Needs and keeps: an allocated function with a laid-out frame and no bundles.
 
-use defuse_mir::{Block, Flags, Function, Inst, Op, Reg, Result};
+use defuse_mir::{Block, Flags, Function, Inst, Op, Operand, Position, Reg, Result};
 use defuse_target::{Context, Pass};
 use smallvec::SmallVec;
 
@@ -16,6 +16,8 @@ pub(crate) const FORWARD_COPIES: Pass =
 
 /// How many copies are remembered.
 const MAX_COPIES: usize = 8;
+/// The most instructions of a return that is copied.
+const MAX_RETURN_INSTS: usize = 2;
 
 fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     let mut next_block = Some(func.entry());
@@ -23,6 +25,8 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
         while continues_in_successor(func, block) {
             func.merge_successor(block);
         }
+        context
+            .count_many("hexagon-forward-copies.returns-copied", copy_return(func, block).is_some().into());
         next_block = func.next_block(block);
         let mut copies = SmallVec::<[(Reg, Reg); MAX_COPIES]>::new();
         let mut next = func.first_inst(block);
@@ -54,6 +58,32 @@ fn continues_in_successor(func: &Function, block: Block) -> bool {
         && func.successor_blocks(block).all(|next| {
             next != block && func.predecessor_count(next) == 1 && func.block_label(next).is_none()
         })
+}
+
+/// Ends `block` with a copy of the short return that it jumps to, which can then share its last packet.
+fn copy_return(func: &mut Function, block: Block) -> Option<()> {
+    let jump = func.terminator(block);
+    let target = func
+        .successor_blocks(block)
+        .next()
+        .filter(|_| func.op(jump) == Op::Jump && !func.attributes.optimize_size)?;
+    let returns =
+        matches!(Opcode::of(func, func.terminator(target)), Some(Opcode::Return | Opcode::DeallocReturn));
+    // Nothing shares a packet with the call before it.
+    let has_room = func.prev_inst(jump).is_some_and(|last| func.clobbers(last).is_none());
+    let insts: SmallVec<[Inst; 4]> = func.insts(target).take(MAX_RETURN_INSTS + 1).collect();
+    (returns && has_room && insts.len() <= MAX_RETURN_INSTS).then_some(())?;
+    for inst in insts {
+        let (head, operands) = (func.head(inst), SmallVec::<[Operand; 12]>::from_slice(func.operands(inst)));
+        let (defs, uses) = operands.split_at(func.defs(inst).len());
+        func.insert(Position::Before(jump), head, defs, uses, func.origin(inst));
+    }
+    func.remove(jump);
+    func.clear_successors(block);
+    if func.predecessor_count(target) == 0 {
+        func.remove_block(target);
+    }
+    Some(())
 }
 
 fn forward(func: &mut Function, inst: Inst, copies: &[(Reg, Reg)]) -> u64 {

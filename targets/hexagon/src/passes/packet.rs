@@ -11,6 +11,9 @@ use crate::insts::{Opcode, Unit, guard_of};
 use crate::regs::{self, assigned};
 use crate::schedule::{produces_new_value, stores_new_value};
 
+/// Stands for the registers of the hardware loop, in sets of units.
+pub(super) const LOOP_COUNTER: u64 = 1 << 36;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Guard {
     pub(super) predicate: Reg,
@@ -59,6 +62,9 @@ impl Member {
         let is_call = func.clobbers(inst).is_some();
         (this.reads, this.writes) =
             (regs::mask_of(named), if is_call { 0 } else { regs::mask_of(func.defs(inst)) });
+        if this.starts_loop() {
+            this.writes = LOOP_COUNTER;
+        }
         if opcode == Opcode::Branch {
             this.guard =
                 Some(Guard { predicate: assigned(uses[0]), is_negated: uses[1].as_imm() == Some(1) });
@@ -128,11 +134,12 @@ impl Packet {
     /// How `new` can join, slots and words aside.
     pub(super) fn admit(&self, func: &Function, new: &Member) -> Option<Fit> {
         let is_call = func.clobbers(new.inst).is_some();
+        let allows_loop = !self.has_call && self.branch.is_none_or(|unit| unit == Unit::Jump);
         let is_plain_jump = new.unit == Unit::Jump && !is_call;
         if self.is_solo
             || new.unit == Unit::Solo && !self.members.is_empty()
             || new.unit.is_branch() && (self.branch.is_some() || self.starts_loop && !is_plain_jump)
-            || new.starts_loop() && (self.branch.is_some() || self.starts_loop)
+            || new.starts_loop() && !allows_loop
         {
             return None;
         }

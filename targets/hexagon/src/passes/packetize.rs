@@ -16,7 +16,7 @@ use defuse_mir::liveness::LiveUnits;
 use defuse_mir::{Block, Effects, Flags, Function, Inst, Op, Position, Result, UnitSet};
 use defuse_target::{Context, Pass, Timing};
 
-use super::packet::{Fit, Guard, Member, Packet};
+use super::packet::{Fit, Guard, LOOP_COUNTER, Member, Packet};
 use crate::encode::{self, compound, new_value_jump};
 use crate::insts::{Opcode, Unit, add_guard};
 use crate::regs::{self, CALLEE_SAVED, FP, RESERVED, SP};
@@ -77,6 +77,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
                 BlockState { packets: 0..0, live_in: as_bits(liveness.live_in(block)), position };
             position += func.insts(block).count() as u32;
         }
+        this.mark_counted_loops(func);
         // A block comes straight after its branch, and the likelier of two gets the first pick of the free slots.
         let roots = cfg.order().iter().rev().filter(|&&block| branch_before(func, block).is_none());
         let mut work: Vec<Block> = roots.copied().collect();
@@ -117,6 +118,22 @@ fn skip_if_empty(func: &mut Function, block: Block) {
 }
 
 impl Packetizer {
+    /// Makes the loop counter live from each start of a hardware loop to its end.
+    fn mark_counted_loops(&mut self, func: &Function) {
+        let is =
+            |inst, opcodes: &[Opcode]| Opcode::of(func, inst).is_some_and(|opcode| opcodes.contains(&opcode));
+        let mut work: Vec<Block> =
+            func.blocks().filter(|&block| is(func.terminator(block), &[Opcode::EndLoop0])).collect();
+        while let Some(block) = work.pop() {
+            if self.blocks[block].live_in & LOOP_COUNTER == 0
+                && !func.insts(block).any(|inst| is(inst, &[Opcode::Loop0, Opcode::Loop0Imm]))
+            {
+                self.blocks[block].live_in |= LOOP_COUNTER;
+                work.extend(func.predecessors(block).map(|edge| func.edge_source(edge)));
+            }
+        }
+    }
+
     fn pack_block(&mut self, func: &mut Function, context: &mut Context<'_>, block: Block) {
         let (first, terminator) = (self.packets.len(), func.terminator(block));
         let mut opening = self.opening(func, block);
@@ -279,7 +296,8 @@ impl Packetizer {
         earliest: usize,
         opening: &Opening,
     ) -> Option<usize> {
-        let (inst, effects) = (member.inst, func.effects(member.inst));
+        let inst = member.inst;
+        let effects = if member.starts_loop() { Effects::empty() } else { func.effects(inst) };
         if member.unit == Unit::Solo
             || !(Effects::READS | Effects::WRITES | Effects::MAY_TRAP).contains(effects)
         {

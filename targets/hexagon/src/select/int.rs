@@ -67,6 +67,11 @@ impl Isel<'_> {
             Op::Mul => return self.multiply(inst),
             Op::And | Op::Or | Op::Xor => return self.logic(inst),
             Op::SMin | Op::SMax | Op::UMin if let Some(clamped) = self.saturate(inst) => return clamped,
+            Op::USubSat => {
+                let b = self.input(inst, 1);
+                let larger = self.binary(Maxu, a, b);
+                return self.binary(Sub, larger, b);
+            }
             Op::SMin => Min,
             Op::SMax => Max,
             Op::UMin => Minu,
@@ -107,11 +112,21 @@ impl Isel<'_> {
             (_, _, None) if self.number(x).is_none() => (accumulating(outer, inner)?, y.into()),
             _ => return None,
         };
-        // Folding makes the inner operation wait for the accumulator, which pays only if that is there in time.
-        // A longer use of it would also need a copy.
+        // An accumulator that lives on would need a copy, which takes the packet that folding saves.
         let func = &*self.at.func;
-        let is_kept = func.use_count(a) > 1 && func.def_block(a) != Some(self.at.block());
-        (!is_kept && func.as_constant(a).is_none()).then(|| self.emit(opcode, &[a.into(), x.into(), y]))
+        let dies = |value: Value| {
+            let uses = [a.into(), x.into(), y].iter().filter(|&&input| input == Operand::from(value)).count();
+            func.use_count(value) as usize == uses
+                && func.as_constant(value).is_none()
+                && func.def_inst(value).is_none_or(|def| self.at.is_in_same_loop(def))
+        };
+        let inputs = match y.as_value().filter(|_| inner == outer && outer != Op::Sub) {
+            _ if dies(a) => [a.into(), x.into(), y],
+            Some(_) if dies(x) => [x.into(), a.into(), y],
+            Some(last) if dies(last) => [y, a.into(), x.into()],
+            _ => return None,
+        };
+        Some(self.emit(opcode, &inputs))
     }
 
     /// Like [`Isel::accumulate`] for either order. The later of two definitions is the one that is folded.
@@ -165,6 +180,13 @@ impl Isel<'_> {
         let (op, x, y) = self.sole_binary(a)?;
         let is_plain = |value| self.at.func.as_constant(value).is_none();
         match op {
+            Op::Shl | Op::LShr
+                if (0..256).contains(&number) && self.at.func.use_count(x) == 1 && is_plain(x) =>
+            {
+                let (opcode, amount) =
+                    (if op == Op::Shl { ImmPlusAsl } else { ImmPlusLsr }, self.number(y)? & 31);
+                Some(self.emit(opcode, &[number.into(), x.into(), amount.into()]))
+            }
             _ if !is_plain(x) || !is_plain(y) => None,
             Op::Add if AddAddImm.field(2).holds(number) && self.scaled(x).or(self.scaled(y)).is_none() => {
                 Some(self.emit(AddAddImm, &[x.into(), y.into(), number.into()]))
@@ -244,6 +266,9 @@ impl Isel<'_> {
         {
             return Some(self.emit(Extractu, &[source.into(), width.into(), offset.into()]));
         }
+        if let Some(masked) = width.and_then(|width| self.mask_one_side(a, width)) {
+            return Some(masked);
+        }
         let (opcode, operand) = match (op, number) {
             (Op::And, 0xff) => return Some(self.unary(Zxtb, a)),
             (Op::And, 0xffff) => return Some(self.unary(Zxth, a)),
@@ -258,6 +283,19 @@ impl Isel<'_> {
             _ => (Togglebit, only_bit(number)?),
         };
         Some(self.binary(opcode, a, operand))
+    }
+
+    /// The low `width` bits of `value`, if that is `x ^ y` or `x | y` and `y` is a load of no more: `y ^= x & mask`.
+    fn mask_one_side(&mut self, value: Value, width: i32) -> Option<Value> {
+        let (op @ (Op::Xor | Op::Or), a, b) = self.sole_binary(value)? else { return None };
+        let is_narrow = |value| {
+            let load = self.at.sole_use_of(value, Op::LoadZExt);
+            load.and_then(|load| self.at.func.mem_info(load)).is_some_and(|mem| mem.ty.bits() as i32 <= width)
+        };
+        let (x, y) =
+            [(a, b), (b, a)].into_iter().find(|pair| is_narrow(pair.1) && self.number(pair.0).is_none())?;
+        let mask = self.integer(!(-1 << width));
+        Some(self.emit(accumulating(op, Op::And)?, &[y.into(), x.into(), mask.into()]))
     }
 
     /// The value and the amount, if `value` is a right shift by a number in this block.

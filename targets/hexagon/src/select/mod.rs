@@ -82,7 +82,7 @@ impl<'f> Selector<'f> for Isel<'f> {
             FExt | FTrunc | FToU | FToS | UToF | SToF => self.convert(inst),
             Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | Rotr | FunnelShl | FunnelShr
             | SExtInReg | SMin | SMax | UMin | UMax | Abs | Clz | Ctz | PopCount | ByteSwap | BitReverse
-            | UMulHigh | SMulHigh | SAddSat | SSubSat => {
+            | UMulHigh | SMulHigh | SAddSat | SSubSat | USubSat => {
                 if ty == Some(Type::I64) {
                     self.pair_arithmetic(inst)
                 } else {
