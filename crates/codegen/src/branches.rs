@@ -73,7 +73,8 @@ fn shape(func: &mut Function, cx: &mut Context<'_>, for_selection: bool) {
             if let Some(second) = split_condition(func, block) {
                 pending.extend([block, second]);
                 cx.count("prepare-branches.split");
-            } else if pass_tested_value(func, block).is_some() {
+            } else if !cx.subtarget.legality().is_checked_on_load && pass_tested_value(func, block).is_some()
+            {
                 cx.count("prepare-branches.constants-reused");
             }
         }

@@ -192,7 +192,9 @@ impl<'j, 'a> Worker<'j, 'a> {
                 Ok(Product::Code(code))
             }
             Ok(None) => Ok(Product::Mir(Box::new(func))),
-            Err(Error::Input(error)) => Err(error.or_at(data.origin).into()),
+            Err(Error::Input(error)) => {
+                Err(self.job.source.module().with_source_place(error.or_at(data.origin)).into())
+            }
             Err(error) => Err(error),
         };
         Outcome { index, dumps, remarks: self.workspace.take_remarks(), product }

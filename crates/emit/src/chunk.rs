@@ -17,6 +17,8 @@ pub enum RelocTarget {
     Companion(u8),
     /// Nothing: the relocation is a hint about the code itself.
     Nothing,
+    /// The start of the section of this defined symbol. The addend counts from there.
+    SectionOf(Symbol),
 }
 
 /// A place for the linker to fill in.

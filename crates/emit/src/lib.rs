@@ -19,6 +19,7 @@ pub use assembler::{Addresses, Assembler, Label, Relaxable};
 pub use blocks::TwoWay;
 pub use chunk::{Chunk, Reloc, RelocTarget};
 pub use frames::{CallFrames, FrameConvention, FrameRule};
+pub use elf::add_in_place;
 pub use islands::Literal;
 pub use names::symbol_name;
 pub use object::{Companion, Format, FunctionCode, Object};

@@ -24,6 +24,11 @@ pub struct Format {
     pub type_prefix: char,
     /// Whether the code must work at any address, so that constants with addresses need relocating.
     pub position_independent: bool,
+    /// If local symbols are to be relocated as places in their sections: adds an offset to the bytes
+    /// that start at a relocation of some kind.
+    pub section_relative: Option<fn(&Module, u32, &mut [u8], u64)>,
+    /// What comes before its number in the section name of an address space other than 0, if each has one.
+    pub space_section: Option<&'static str>,
     /// The directives at the top of assembly text.
     pub preamble: String,
     /// Sections that are not loaded, as name, type and content. Assembly has the preamble for them.
@@ -41,6 +46,8 @@ impl Format {
             initializer_reloc: None,
             type_prefix: '@',
             position_independent: false,
+            section_relative: None,
+            space_section: None,
             preamble: String::new(),
             notes: Vec::new(),
         }
@@ -118,6 +125,7 @@ pub struct Object<'a> {
     pub(crate) format: &'a Format,
     pub(crate) functions: &'a [FunctionCode],
     pub(crate) sections: Sections,
+    pub(crate) descriptions: Vec<Chunk>,
 }
 
 impl<'a> Object<'a> {
@@ -126,7 +134,26 @@ impl<'a> Object<'a> {
     /// # Errors
     /// If the symbols of a named section disagree about its kind, or one outgrows the address space.
     pub fn new(module: &'a Module, format: &'a Format, functions: &'a [FunctionCode]) -> Result<Object<'a>> {
-        Ok(Object { module, format, functions, sections: Sections::new(module, format, functions)? })
+        Ok(Object {
+            module,
+            format,
+            functions,
+            sections: Sections::new(module, format, functions)?,
+            descriptions: Vec::new(),
+        })
+    }
+
+    /// The name of the section that holds `symbol` and its offset there, if it is in one.
+    pub fn place_of(&self, symbol: Symbol) -> Option<(&[u8], u64)> {
+        let place = self.sections.symbols.get(&symbol)?;
+        Some((&self.sections.all.get_index(place.section)?.0.name, place.offset))
+    }
+
+    /// Adds `chunk` to the section `name`, which describes the others and is not loaded. For
+    /// [`Object::to_assembly`] it must have text.
+    pub fn describe(&mut self, name: &str, align_log2: u8, chunk: Chunk) {
+        self.sections.add_description(name, align_log2, chunk.offset(), self.descriptions.len());
+        self.descriptions.push(chunk);
     }
 
     /// The relocatable ELF object.

@@ -30,6 +30,8 @@ pub(crate) enum Item {
     Function(usize),
     /// A function's companion, by the indices of both.
     Companion(usize, usize),
+    /// The description with this index.
+    Description(usize),
     Variable(Symbol),
     /// The address of a constructor or destructor.
     Initializer(Symbol),
@@ -99,6 +101,11 @@ impl Sections {
         section.size = offset.saturating_add(model.size);
         section.items.push((offset, item));
         Place { section: index, offset }
+    }
+
+    pub(crate) fn add_description(&mut self, name: &str, align_log2: u8, size: u64, index: usize) {
+        let model = Section { kind: SHT_PROGBITS, align_log2, size, ..Section::default() };
+        self.append(Key { name: name.into(), group: None, owner: None }, model, Item::Description(index));
     }
 
     fn add_function(&mut self, declared: &SymbolData, index: usize, code: &FunctionCode) {
@@ -236,6 +243,9 @@ fn default_section(declared: &SymbolData, data: &Data, is_zero: bool, format: &F
     let align = 1u64 << declared.align_log2;
     let may_merge =
         declared.unnamed_addr && data.relocs.is_empty() && declared.comdat.is_none() && !declared.is_retained;
+    if let Some(prefix) = format.space_section.filter(|_| declared.space != 0) {
+        return plain(&format!("{prefix}{}", declared.space), SHT_PROGBITS, SHF_WRITE);
+    }
     match (declared.thread_local.is_some(), declared.is_constant) {
         (true, _) if is_zero => plain(".tbss", SHT_NOBITS, SHF_WRITE | SHF_TLS),
         (true, _) => plain(".tdata", SHT_PROGBITS, SHF_WRITE | SHF_TLS),

@@ -34,7 +34,7 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn module(&mut self) -> fmt::Result {
-        let Object { module, format, functions, sections } = self.object;
+        let Object { module, format, functions, sections, descriptions } = self.object;
         if let Some(name) = &module.source_name {
             writeln!(self.out, "\t.file\t\"{}\"", escaped(name))?;
         }
@@ -64,6 +64,11 @@ impl Printer<'_> {
                             write!(self.out, "\t.p2align\t{}, 0\n{text}", companion.align_log2)?;
                         }
                     }
+                    Item::Description(index) => {
+                        writeln!(self.out, "\t.p2align\t{}, 0", section.align_log2)?;
+                        self.out
+                            .push_str(descriptions[index].text.as_deref().expect("it was made with text"));
+                    }
                 }
             }
         }
@@ -90,6 +95,13 @@ impl Printer<'_> {
                 _ => {}
             }
         }
+        let mut weak_imports: Vec<&SymbolData> = (crate::elf::referenced_symbols(self.object)
+            .map(|symbol| module.symbol(symbol)))
+        .filter(|data| data.linkage == Linkage::Weak && module.lookup(&data.name).is_none())
+        .collect();
+        weak_imports.sort_unstable_by_key(|data| &data.name);
+        weak_imports.dedup_by_key(|data| &data.name);
+        weak_imports.iter().try_for_each(|data| writeln!(self.out, "\t.weak\t{}", quoted(&data.name)))?;
         for symbol in self.referenced_hidden_imports() {
             self.visibility(symbol, module.symbol(symbol))?;
         }

@@ -199,6 +199,9 @@ pub struct InlineAsm {
     pub template: String,
     /// Its operands, as the template numbers them.
     pub operands: Vec<AsmOperand>,
+    /// How many blocks it may jump to, which the template numbers after the operands. With any, it
+    /// has no results and is a terminator: its first successor is where it falls through to.
+    pub labels: u16,
     /// The names of the registers that it overwrites, and `memory` or `cc`.
     pub clobber_names: Vec<String>,
     /// After selection, the register units that it overwrites.

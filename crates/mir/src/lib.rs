@@ -5,6 +5,7 @@
 //! target; a [`Machine`] table tells it what a target's registers and instructions are.
 
 pub mod analysis;
+pub mod debug;
 pub mod liveness;
 pub mod text;
 

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 
+use crate::debug::{DebugInfo, NodeId};
 use crate::op::coded_enum;
 use crate::{Comdat, Error, Function, HashMap, Origin, Result, Signature, Symbol, Type};
 
@@ -177,6 +178,10 @@ pub struct SymbolData {
     pub comdat: Option<Comdat>,
     /// A function's declared signature.
     pub signature: Option<Box<Signature>>,
+    /// The subprogram or the global variable that describes it.
+    pub debug: Option<NodeId>,
+    /// The type about which it stands for a fact that the loader knows, such as a member's offset.
+    pub subject_type: Option<NodeId>,
     /// Where it is declared.
     pub origin: Origin,
 }
@@ -206,6 +211,8 @@ impl SymbolData {
             lacks_prototype: false,
             comdat: None,
             signature: None,
+            debug: None,
+            subject_type: None,
             origin: Origin::UNKNOWN,
         }
     }
@@ -315,6 +322,8 @@ pub struct Module {
     pub type_parents: Vec<TypeTag>,
     /// Numeric facts for the object file, by the names of LLVM's module flags (`wchar_size`).
     pub flags: Vec<(String, i64)>,
+    /// What it says of the source program.
+    pub debug: DebugInfo,
     symbols: PrimaryMap<Symbol, SymbolData>,
     by_name: HashMap<Box<[u8]>, Symbol>,
     imports: boxcar::Vec<SymbolData>,
@@ -336,6 +345,7 @@ impl Module {
             destructors: Vec::new(),
             type_parents: Vec::new(),
             flags: Vec::new(),
+            debug: DebugInfo::default(),
             symbols: PrimaryMap::new(),
             by_name: HashMap::default(),
             imports: boxcar::Vec::new(),
@@ -359,10 +369,24 @@ impl Module {
     /// or else an external function. Such imports are not among [`Module::symbols`], and their
     /// numbers depend on the timing of threads, so output must not.
     pub fn import(&self, name: &str) -> Symbol {
+        self.import_as(name, Linkage::External)
+    }
+
+    /// Like [`Module::import`], for a function that may be missing. A name takes one of the two.
+    pub fn import_weak(&self, name: &str) -> Symbol {
+        self.import_as(name, Linkage::Weak)
+    }
+
+    fn import_as(&self, name: &str, linkage: Linkage) -> Symbol {
         self.lookup(name.as_bytes()).unwrap_or_else(|| {
             let mut imports = self.imports_by_name.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
             *imports.entry(name.as_bytes().into()).or_insert_with(|| {
-                Symbol::new(FIRST_IMPORT + self.imports.push(SymbolData::new(name, SymbolKind::Function)))
+                Symbol::new(
+                    FIRST_IMPORT
+                        + self
+                            .imports
+                            .push(SymbolData { linkage, ..SymbolData::new(name, SymbolKind::Function) }),
+                )
             })
         })
     }
@@ -387,6 +411,18 @@ impl Module {
     /// The declared symbols, in order.
     pub fn symbols(&self) -> impl ExactSizeIterator<Item = (Symbol, &SymbolData)> {
         self.symbols.iter()
+    }
+
+    /// `error` with the place in the source program that its origin comes from, if that is known.
+    #[must_use]
+    pub fn with_source_place(&self, error: Error) -> Error {
+        let origin = error.origin();
+        let declared = || self.symbols.values().find(|data| data.origin == origin)?.debug;
+        let node = origin.offset().and_then(|_| self.debug.location(origin).or_else(declared));
+        match node.and_then(|node| self.debug.describe(node)) {
+            Some(place) => Error::at(origin, format!("{} (from {place})", error.message())),
+            None => error,
+        }
     }
 
     /// The number in [`Module::flags`] called `name`.

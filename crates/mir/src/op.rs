@@ -272,6 +272,9 @@ coded_enum! {
         SToF "stof",
         /// The same bits as another type of the same width, as if through memory.
         Bitcast "bitcast",
+        /// The address of the same object in another address space. The code is the number of the old
+        /// space times 256, plus that of the new one.
+        SpaceCast "spacecast",
         /// `parts... -> whole`: concatenates bits, least significant part first. After selection
         /// the parts are the consecutive registers of a tuple.
         Join "join",

@@ -86,6 +86,9 @@ pub struct Legality {
     pub va_list_bytes: u32,
     /// Whether two branches beat computing `and` or `or` of two comparisons.
     pub branches_are_cheap: bool,
+    /// Whether the loader checks what is done with addresses. Each access then keeps its width and its
+    /// place, no addition becomes a subtraction, and no value stands in for a constant that it equals.
+    pub is_checked_on_load: bool,
     types: Vec<(Type, [u64; 4])>,
     conversions: Vec<(Op, Type, Type)>,
     runtime: HashMap<(Op, Type, Type), RuntimeCall>,
@@ -116,6 +119,7 @@ impl Legality {
             has_atomic_nand: true,
             va_list_bytes: widest,
             branches_are_cheap: true,
+            is_checked_on_load: false,
             types: types.iter().map(|&ty| (ty, [0; 4])).collect(),
             conversions: Vec::new(),
             runtime: HashMap::default(),

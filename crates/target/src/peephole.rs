@@ -57,6 +57,17 @@ pub trait PeepholeHooks: Sync {
         1
     }
 
+    /// Whether the pure `inst` may give way to a twin in an earlier block. A checker of the code may
+    /// need it to come after the branches between the two.
+    fn may_reuse_across_branches(&self, func: &Function, inst: Inst) -> bool {
+        true
+    }
+
+    /// Whether one copy of the allocated `inst` may serve several paths that each have their own.
+    fn may_share_between_paths(&self, func: &Function, inst: Inst) -> bool {
+        true
+    }
+
     /// The value that `inst` extends, and how many of its low bits the result keeps.
     fn as_extension(&self, func: &Function, inst: Inst) -> Option<(Value, u32)> {
         None

@@ -56,6 +56,9 @@ impl Combiner<'_, '_> {
     }
 
     pub(super) fn add(&mut self, inst: Inst, a: Value, b: Value) -> Option<Rewrite> {
+        if self.legal.is_checked_on_load && self.func.ty(a) == self.cx.module.layout.pointer {
+            return None;
+        }
         for (kept, other) in [(a, b), (b, a)] {
             if let Some(x) = self.negated(other).filter(|_| self.is_private(other)) {
                 return self.rewrite(inst, Op::Sub, &[kept, x]);

@@ -61,7 +61,7 @@ impl Combiner<'_, '_> {
 
     /// Loads `width` bits of `value`, from bit `start` on, with the extending load `op`.
     pub(super) fn narrowed_load(&mut self, value: Value, start: u32, width: u32, op: Op) -> Option<Rewrite> {
-        if !self.is_legal || !matches!(width, 8 | 16 | 32) {
+        if !self.is_legal || self.legal.is_checked_on_load || !matches!(width, 8 | 16 | 32) {
             return None;
         }
         let ty = self.func.ty(value);
@@ -93,7 +93,7 @@ impl Combiner<'_, '_> {
             (Op::ZExt, Op::Load | Op::LoadZExt) | (Op::SExt, Op::LoadZExt) => Op::LoadZExt,
             (Op::SExt, _) => Op::LoadSExt,
             (Op::Trunc, same) if mem.ty.bits() <= ty.bits() => same,
-            (Op::Trunc, _) if ty != Type::I1 => {
+            (Op::Trunc, _) if ty != Type::I1 && !self.legal.is_checked_on_load => {
                 offset =
                     if self.cx.module.layout.big_endian { (mem.ty.bytes() - ty.bytes()).into() } else { 0 };
                 mem = mem.part(ty, offset);
@@ -134,6 +134,9 @@ impl Combiner<'_, '_> {
     /// One load, perhaps with its bytes swapped, for the neighbouring loads that `root` puts together.
     /// With `must_fill`, only if they fill its type, since `root` may be part of a larger tree.
     pub(super) fn merged_load(&mut self, root: Inst, must_fill: bool) -> Option<Value> {
+        if self.legal.is_checked_on_load {
+            return None;
+        }
         let (parts, ty) = (self.parts_of(root)?, self.func.ty(self.func.result(root)));
         let neighbours = || parts.iter().zip(&parts[1..]);
         let is_adjacent =

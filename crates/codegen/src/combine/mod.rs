@@ -127,7 +127,7 @@ impl Combiner<'_, '_> {
             } else {
                 self.combine(inst);
             }
-            if self.is_legal && !self.func.is_removed(inst) {
+            if self.is_legal && !self.legal.is_checked_on_load && !self.func.is_removed(inst) {
                 self.merge_stores(inst);
             }
             self.remove_released();

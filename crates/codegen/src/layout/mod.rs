@@ -54,6 +54,7 @@ pub(crate) fn skip_empty_blocks(func: &mut Function) {
             func.redirect_edge(edge, target);
             let source = func.edge_source(edge);
             if func.edge_kind(edge) == EdgeKind::Direct
+                && func.op(func.terminator(source)) != Op::InlineAsm
                 && func.successors(source).len() == 2
                 && func.successor_blocks(source).all(|to| to == target)
             {

@@ -62,8 +62,10 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
         }
     }
 
+    let hooks = context.subtarget.peephole();
     while let Some(group) = work.pop() {
-        let longer = classes(func, group.starts.iter().filter_map(|&start| func.prev_inst(start)));
+        let earlier = group.starts.iter().filter_map(|&start| func.prev_inst(start));
+        let longer = classes(func, earlier.filter(|&inst| hooks.may_share_between_paths(func, inst)));
         let stays_whole = longer.first().is_some_and(|class| class.len() == group.starts.len());
         // While a condition is live the group cannot part, so it stops short of a reader that it may get stuck at.
         let gets_stuck =

@@ -47,6 +47,7 @@ impl Legalizer<'_> {
         }
         match head.op {
             Op::Copy => args[0],
+            Op::SpaceCast => self.refuse(ty, "`addrspacecast` is not supported on this target".into()),
             Op::Freeze => self.freeze(args[0]),
             Op::Bitcast => self.bitcast(args[0], ty),
             Op::Join => self.join(args, ty),

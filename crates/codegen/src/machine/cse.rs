@@ -50,6 +50,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
                         };
                     if known.0 != inst
                         && is_near_enough
+                        && (func.block_of(known.0) == block || hooks.may_reuse_across_branches(func, inst))
                         && dominators.dominates(func.block_of(known.0), block)
                         && computes_the_same(func, known.0, inst)
                     {

@@ -10,9 +10,13 @@ use super::{Results, Selector, narrow_class};
 const IMMEDIATE_LETTERS: &str = "insXgEFIJKLMNOP";
 
 pub(super) fn select<'f>(selector: &mut impl Selector<'f>, inst: Inst) -> Result<Results> {
+    let assembles = selector.assembles();
     let func = &selector.selection().func;
     let mut asm = func.inline_asm(inst).expect("it is inline assembly").clone();
-    if !asm.template.trim().is_empty() {
+    if !assembles && asm.labels != 0 {
+        return Err(Error::new("`asm goto` is not supported on this target"));
+    }
+    if !assembles && !asm.template.trim().is_empty() {
         let first_line = asm.template.trim().lines().next().unwrap_or_default();
         return Err(Error::new(format!(
             "inline assembly with instructions (`{}`) is not supported",
@@ -34,7 +38,8 @@ pub(super) fn select<'f>(selector: &mut impl Selector<'f>, inst: Inst) -> Result
         }
         let arg = args.next().expect("each input has a value");
         let func = &selector.selection().func;
-        let (ty, is_constant) = (func.ty(arg), func.as_constant(arg).is_some());
+        let (ty, is_constant) =
+            (func.ty(arg), func.as_constant(arg).is_some() && func.as_slot(arg).is_none());
         uses.push(match operand.role {
             AsmRole::Tied(def) => Operand::value(selector.reg(arg)).tied(def.into()),
             AsmRole::Memory => selector.reg(arg).into(),

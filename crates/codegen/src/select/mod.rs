@@ -51,6 +51,12 @@ pub trait Selector<'f> {
     /// If the target has none for it.
     fn select(&mut self, inst: Inst) -> Result<Results>;
 
+    /// Whether the encoder takes inline assembly with instructions, through [`crate::asm`], and gives
+    /// a naked function no frame.
+    fn assembles(&self) -> bool {
+        false
+    }
+
     /// The class that the inline assembly constraint `letter` gives a value of type `ty`.
     fn asm_class(&self, _letter: char, _ty: Type) -> Option<RegClass> {
         None
@@ -290,8 +296,12 @@ fn narrow_class(func: &mut Function, value: Value, class: RegClass) {
 /// # Errors
 /// Those of `selector`, at the place of the instruction.
 pub fn run<'f>(selector: &mut impl Selector<'f>) -> Result<()> {
+    let assembles = selector.assembles();
     let state = selector.selection();
     let (entry, origin) = (state.func.entry(), state.origin);
+    if state.func.attributes.naked && !assembles {
+        return Err(defuse_mir::Error::at(origin, "a `naked` function is not supported on this target"));
+    }
     let params = state.func.take_params(entry);
     for index in 0..state.func.value_count() {
         give_class(selector, Value::new(index));

@@ -50,6 +50,9 @@ impl Contents {
                         &object.functions[function].companions[which].chunk,
                     );
                 }
+                Item::Description(which) => {
+                    contents.add_chunk(object, 0, offset, &object.descriptions[which])
+                }
                 Item::Variable(symbol) => {
                     let declared = object.module.symbol(symbol);
                     let Definition::Data(data) = &declared.definition else { continue };
@@ -74,6 +77,23 @@ impl Contents {
                 }
             }
         }
+        if let Some(add_offset) = object.format.section_relative {
+            for reloc in &mut contents.relocs {
+                if let Target::Symbol(symbol) = reloc.target
+                    && object.module.symbol(symbol).linkage.is_local()
+                    && let Some(place) = object.sections.symbols.get(&symbol)
+                {
+                    add_offset(
+                        object.module,
+                        reloc.kind,
+                        &mut contents.bytes[reloc.offset as usize..],
+                        place.offset,
+                    );
+                    (reloc.target, reloc.addend) =
+                        (Target::Section(place.section), reloc.addend + place.offset as i64);
+                }
+            }
+        }
         Ok(contents)
     }
 
@@ -95,6 +115,9 @@ impl Contents {
             let (target, addend) = match reloc.target {
                 RelocTarget::Symbol(symbol) => (Target::Symbol(symbol), reloc.addend),
                 RelocTarget::Nothing => (Target::Nothing, reloc.addend),
+                RelocTarget::SectionOf(symbol) => {
+                    (Target::Section(object.sections.symbols[&symbol].section), reloc.addend)
+                }
                 RelocTarget::Function => {
                     in_section(object.sections.symbols[&object.functions[function].symbol])
                 }
@@ -123,14 +146,18 @@ impl Contents {
 
     fn add_in_place(&mut self, object: &Object<'_>, offset: u64, size: u8, amount: i64) {
         let field = &mut self.bytes[offset as usize..][..usize::from(size)];
-        let mut carry = i128::from(amount);
-        for index in 0..field.len() {
-            let byte = &mut field
-                [if object.module.layout.big_endian { usize::from(size) - 1 - index } else { index }];
-            carry += i128::from(*byte);
-            *byte = carry as u8;
-            carry >>= 8;
-        }
+        add_in_place(field, object.module.layout.big_endian, amount);
+    }
+}
+
+/// Adds `amount` to the number that `field` holds.
+pub fn add_in_place(field: &mut [u8], big_endian: bool, amount: i64) {
+    let mut carry = i128::from(amount);
+    for index in 0..field.len() {
+        let byte = &mut field[if big_endian { field.len() - 1 - index } else { index }];
+        carry += i128::from(*byte);
+        *byte = carry as u8;
+        carry >>= 8;
     }
 }
 

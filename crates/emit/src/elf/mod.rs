@@ -7,6 +7,7 @@ use defuse_mir::{Comdat, Error, IndexMap, Result};
 use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, Writer};
 use object::{Endianness, elf};
 
+pub use contents::add_in_place;
 pub(crate) use symbols::referenced_symbols;
 
 use crate::Object;

@@ -59,7 +59,8 @@ pub(crate) fn referenced_symbols<'a>(object: &'a Object<'_>) -> impl Iterator<It
     let chunks = object
         .functions
         .iter()
-        .flat_map(|code| code.companions.iter().map(|other| &other.chunk).chain([&code.chunk]));
+        .flat_map(|code| code.companions.iter().map(|other| &other.chunk).chain([&code.chunk]))
+        .chain(&object.descriptions);
     let in_code = chunks.flat_map(|chunk| &chunk.relocs).filter_map(|reloc| match reloc.target {
         RelocTarget::Symbol(symbol) => Some(symbol),
         _ => None,

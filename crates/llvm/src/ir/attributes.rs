@@ -174,8 +174,8 @@ impl FunctionAttributes {
             b"alwaysinline" => self.code.always_inline = true,
             b"inlinehint" => self.code.inline_hint = true,
             b"uwtable" => self.code.unwind_table = true,
-            b"naked"
-            | b"ssp"
+            b"naked" => (self.code.naked, self.code.no_inline) = (true, true),
+            b"ssp"
             | b"sspreq"
             | b"sspstrong"
             | b"safestack"
@@ -245,6 +245,7 @@ impl FunctionAttributes {
         own.no_tail_calls |= other.no_tail_calls;
         own.no_jump_tables |= other.no_jump_tables;
         own.unwind_table |= other.unwind_table;
+        own.naked |= other.naked;
     }
 
     /// What these attributes say of a call that has them.

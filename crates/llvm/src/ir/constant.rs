@@ -1,6 +1,6 @@
 //! Constants, and the expressions that LLVM allows among them.
 
-use defuse_mir::{Error, Op, Result, Symbol, Type};
+use defuse_mir::{Error, Head, Op, Result, Symbol, Type};
 
 use super::types::{Shape, Ty, Types};
 use super::unsupported;
@@ -22,6 +22,8 @@ pub(crate) enum Const {
     Address(Symbol, i64),
     /// An operation on constants of the given types, which only the linker or the program can work out.
     Expression(Op, Vec<(Type, Const)>),
+    /// An address in another address space, with the code of [`Op::SpaceCast`].
+    SpaceCast(u16, Box<(Type, Const)>),
 }
 
 /// One of LLVM's conversions.
@@ -37,7 +39,7 @@ pub(crate) enum Cast {
 
 impl Cast {
     /// The operation that does this from `from` to `to`, if the MIR value changes at all.
-    pub(crate) fn lower(self, types: &Types, from: Ty, to: Ty) -> Result<Option<Op>> {
+    pub(crate) fn lower(self, types: &Types, from: Ty, to: Ty) -> Result<Option<Head>> {
         let invalid =
             || Error::new(format!("this cannot convert `{}` to `{}`", types.name(from), types.name(to)));
         let (source, result) = from.single().zip(to.single()).ok_or_else(invalid)?;
@@ -61,12 +63,15 @@ impl Cast {
             | (Cast::IntToPointer, Ty::Number(int), Ty::Pointer(..)) => {
                 (if growth.is_lt() { Op::Trunc } else { Op::ZExt }, same_shape && int.lane().is_int())
             }
-            (Cast::AddressSpace, Ty::Pointer(..), Ty::Pointer(..)) => {
-                return Err(unsupported("`addrspacecast`"));
+            (Cast::AddressSpace, Ty::Pointer(_, old), Ty::Pointer(_, new)) if old != new && same_shape => {
+                if source.is_vector() {
+                    return Err(unsupported("`addrspacecast` of a vector"));
+                }
+                return Ok(Some(Head::new(Op::SpaceCast).with_code(u16::from_be_bytes([old, new]))));
             }
             _ => return Err(invalid()),
         };
-        if is_valid { Ok((source != result).then_some(op)) } else { Err(invalid()) }
+        if is_valid { Ok((source != result).then_some(op.into())) } else { Err(invalid()) }
     }
 }
 
@@ -126,9 +131,11 @@ impl Const {
     }
 
     /// This integer of type `from`, converted to `to` by `op`.
-    pub(crate) fn converted(self, op: Op, from: Type, to: Type) -> Const {
+    pub(crate) fn converted(self, head: impl Into<Head>, from: Type, to: Type) -> Const {
         let is_small = !from.is_vector() && !to.is_vector() && to.bits() <= 64;
-        match (op, self) {
+        let head = head.into();
+        match (head.op, self) {
+            (Op::SpaceCast, address) => Const::SpaceCast(head.code, Box::new((from, address))),
             (_, Const::Zero) => Const::Zero,
             (Op::Trunc | Op::ZExt | Op::Bitcast, Const::Bits(bits)) if is_small => {
                 Const::Bits(bits & to.mask())

@@ -108,7 +108,9 @@ impl<'t> DataWriter<'t> {
                 lanes.iter().zip(offsets).try_for_each(|(lane, offset)| self.write(ty.lane(), offset, lane))
             }
             (Const::Lanes(lanes), Some(vector)) => self.packed_lanes(vector, offset, lanes),
-            (Const::Address(..) | Const::Expression(..), Some(ty)) => self.expression(ty, offset, constant),
+            (Const::Address(..) | Const::Expression(..) | Const::SpaceCast(..), Some(ty)) => {
+                self.expression(ty, offset, constant)
+            }
         }
     }
 

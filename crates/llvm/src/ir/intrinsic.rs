@@ -26,6 +26,8 @@ pub(crate) enum Intrinsic {
     ShiftSaturating(Op),
     /// The C function of this name, which returns through pointers its results from this one on.
     WithOutParams(&'static str, usize),
+    /// A `getelementptr` and a load from it, or a store if the flag is set, which optimisers left together.
+    MemberAccess(bool),
     AlwaysTrue,
     Canonicalize,
     ClearCache,
@@ -47,8 +49,12 @@ impl Intrinsic {
     pub(crate) fn named(name: &[u8], target_prefix: &str) -> Option<Intrinsic> {
         let name = name.strip_prefix(b"llvm.")?;
         let mut stem = str::from_utf8(name).unwrap_or_default();
-        if stem.split_once('.').is_some_and(|(first, _)| first == target_prefix) {
-            return Some(Intrinsic::Target);
+        if let Some((_, own)) = stem.split_once('.').filter(|(first, _)| *first == target_prefix) {
+            let access = own.strip_prefix("getelementptr.and.");
+            return Some(
+                access
+                    .map_or(Intrinsic::Target, |access| Intrinsic::MemberAccess(access.starts_with("store"))),
+            );
         }
         // The types of the overloaded arguments follow the name, and each has a digit.
         loop {

@@ -4,6 +4,7 @@ pub(crate) mod attributes;
 pub(crate) mod body;
 pub(crate) mod constant;
 pub(crate) mod data;
+pub(crate) mod debug;
 pub(crate) mod intrinsic;
 pub(crate) mod layout;
 pub(crate) mod tbaa;

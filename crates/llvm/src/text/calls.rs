@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use defuse_mir::{CallFlags, Error, Result, Symbol};
+use defuse_mir::{Block, CallFlags, Error, Result, Symbol};
 
 use super::FunctionType;
 use super::cursor::Name;
@@ -34,6 +34,27 @@ impl<'a, 'r> BodyParser<'a, 'r> {
             self.eat_word("notail");
         }
         self.expect_word("call")?;
+        self.call_from_flags(flags, false)
+    }
+
+    /// Reads what follows `callbr`.
+    pub(super) fn call_and_branch(&mut self) -> Result<Val> {
+        self.call_from_flags(CallFlags::empty(), true)
+    }
+
+    /// Where a `callbr` falls through to, and then where it may jump.
+    fn branch_targets(&mut self) -> Result<Vec<Block>> {
+        self.expect_word("to")?;
+        let mut targets = vec![self.block_operand()?];
+        self.expect(b'[')?;
+        while self.has_item(targets.len() == 1, b']')? {
+            targets.push(self.block_operand()?);
+        }
+        Ok(targets)
+    }
+
+    #[inline]
+    fn call_from_flags(&mut self, mut flags: CallFlags, branches: bool) -> Result<Val> {
         let (fast_math, conv) = (self.flags(FAST_MATH), self.calling_convention()?);
         let (attributes, space, mut ty) = (self.param_attributes()?, self.address_space()?, self.ty()?);
         let stated_type = (ty == Ty::Function).then(|| std::mem::take(&mut self.function_type));
@@ -54,6 +75,10 @@ impl<'a, 'r> BodyParser<'a, 'r> {
             self.skip_item()?;
         }
 
+        if branches && !matches!(callee, Callee::Asm { .. }) {
+            return Err(unsupported("`callbr` of anything but inline assembly"));
+        }
+        let successors = if branches { self.branch_targets()? } else { Vec::new() };
         let (prototype, args) = (&mut self.call.prototype, &self.call.args);
         (prototype.conv, prototype.flags, prototype.fixed_params) = (conv, flags, fixed_params);
         prototype.result = Param { ty, attributes };
@@ -65,7 +90,7 @@ impl<'a, 'r> BodyParser<'a, 'r> {
             Callee::Intrinsic(intrinsic) => self.body.intrinsic(intrinsic, fast_math, args, prototype),
             Callee::TargetIntrinsic(symbol) => self.body.target_intrinsic(symbol, args, prototype),
             Callee::Asm { template, constraints } => {
-                self.body.inline_asm(&template, &constraints, args, prototype)
+                self.body.inline_asm(&template, &constraints, args, prototype, &successors)
             }
         }
     }

@@ -108,8 +108,8 @@ impl<'a> Reader<'a> {
     fn declare_function(&mut self, entry: &GlobalEntry, comdats: &Comdats<'a>) -> Result<()> {
         let mut parser = self.parser(entry.range.start);
         parser.word();
-        parser.skip_attachments()?;
         let mut data = SymbolData::new("", SymbolKind::Function);
+        parser.symbol_attachments(&mut data)?;
         let presence = parser.symbol_prefix(&mut data)?;
         let mut prototype = Prototype { conv: parser.calling_convention()?, ..Prototype::default() };
         prototype.result = Param { attributes: parser.param_attributes()?, ty: parser.ty()? };
@@ -413,7 +413,7 @@ impl<'a> Parser<'a, '_> {
             | b"no_sanitize_hwaddress"
             | b"sanitize_address_dyninit"
             | b"sanitize_memtag" => {}
-            b"" if self.peek() == b'!' => self.skip_attachments()?,
+            b"" if self.peek() == b'!' => self.symbol_attachments(data)?,
             _ => self.cursor = start,
         }
         Ok(self.position() != start.position())

@@ -151,6 +151,7 @@ impl BodyParser<'_, '_> {
                 Ok(Val::VOID)
             }
             b"switch" => self.switch(),
+            b"callbr" => self.call_and_branch(),
             b"indirectbr" => self.indirect_branch(),
             b"alloca" => self.alloca(),
             b"fcmp" => {
@@ -191,8 +192,8 @@ impl BodyParser<'_, '_> {
                 self.expect(b',')?;
                 self.ty().and_then(|ty| self.body.va_arg(list, ty))
             }
-            b"invoke" | b"landingpad" | b"resume" | b"callbr" | b"catchswitch" | b"catchpad"
-            | b"catchret" | b"cleanuppad" | b"cleanupret" => Err(start.unsupported_token()),
+            b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret"
+            | b"cleanuppad" | b"cleanupret" => Err(start.unsupported_token()),
             _ if start.peek() == b'}' || self.peek() == b':' => {
                 Err(start.error("the block before this has no terminator"))
             }
@@ -208,7 +209,13 @@ impl BodyParser<'_, '_> {
             if self.peek() != b'!' {
                 return Err(self.expected("metadata"));
             }
-            let (kind, node) = (self.word_after_sigil(), self.node()?);
+            let kind = self.word_after_sigil();
+            if kind == b"dbg" {
+                let location = self.debug_node_id()?;
+                self.body.locate(location);
+                continue;
+            }
+            let node = self.node()?;
             match kind {
                 b"tbaa" => access.tag = node.tag,
                 b"prof" => weights = self.reader.weights(node),

@@ -1,6 +1,7 @@
 //! Metadata. Nodes are only indexed; the few that bear on code are read when they are needed.
 
-use defuse_mir::{HashMap, Result, TypeTag};
+use defuse_mir::debug::NodeId;
+use defuse_mir::{HashMap, Result, SymbolData, TypeTag};
 
 use super::cursor::Cursor;
 use super::{Parser, Reader};
@@ -22,7 +23,7 @@ impl Node {
 }
 
 /// The nodes by number. Numbers are nearly always dense, but need not be.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Nodes {
     dense: Vec<Option<Node>>,
     sparse: HashMap<u32, Node>,
@@ -46,8 +47,16 @@ impl Nodes {
         }
     }
 
+    /// The numbers that have a node, in no order.
+    pub(super) fn numbers(&self) -> impl Iterator<Item = u32> + '_ {
+        (0..)
+            .zip(&self.dense)
+            .filter_map(|(number, node)| node.map(|_| number))
+            .chain(self.sparse.keys().copied())
+    }
+
     #[inline]
-    fn get(&self, number: u32) -> Option<Node> {
+    pub(super) fn get(&self, number: u32) -> Option<Node> {
         self.dense.get(number as usize).copied().flatten().or_else(|| self.sparse.get(&number).copied())
     }
 }
@@ -186,11 +195,21 @@ impl Parser<'_, '_> {
         }
     }
 
-    /// Skips the attachments of a function, each a `!name` and a node.
-    pub(super) fn skip_attachments(&mut self) -> Result<()> {
+    /// Like [`Parser::node`], and gives its number if the module has debug metadata that it can be of.
+    #[inline]
+    pub(super) fn debug_node_id(&mut self) -> Result<Option<NodeId>> {
+        let number = { self.cursor }.numbered(b'!').filter(|_| self.reader.module.debug.source.is_some());
+        self.node().map(|_| number.map(NodeId))
+    }
+
+    /// Reads the attachments of a symbol, each a `!name` and a node.
+    pub(super) fn symbol_attachments(&mut self, data: &mut SymbolData) -> Result<()> {
         while self.peek() == b'!' && !super::outline::is_at_entity(self) {
-            self.word_after_sigil();
-            self.node()?;
+            match (self.word_after_sigil(), self.debug_node_id()?) {
+                (b"dbg", node) => data.debug = data.debug.or(node),
+                (b"llvm.preserve.access.index", node) => data.subject_type = node,
+                _ => {}
+            }
         }
         Ok(())
     }

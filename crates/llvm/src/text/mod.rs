@@ -4,6 +4,7 @@ mod attributes;
 mod calls;
 mod constants;
 mod cursor;
+mod debug;
 mod function;
 mod globals;
 mod instructions;

@@ -39,6 +39,9 @@ pub struct Outline<'a> {
     /// The nodes that are tuples and start with a node, as those of `!tbaa` do.
     possible_tags: Vec<u32>,
     module_flags: Option<usize>,
+    debug_units: Option<usize>,
+    /// From the first numbered node to the end of the last.
+    node_range: Option<Range<usize>>,
 }
 
 fn is_entity_keyword(word: &[u8]) -> bool {
@@ -128,10 +131,14 @@ impl<'a> Outline<'a> {
                         if !self.nodes.add(number, Node::at(content.position())) {
                             return Err(twice(&name));
                         }
+                        self.node_range.get_or_insert(start..start).end = cursor.position();
                         self.possible_tags.extend(content.is_tuple_of_nodes().then_some(number));
                     }
                     Name::Text(text) if *text == *b"llvm.module.flags" => {
                         self.module_flags = Some(content.position())
+                    }
+                    Name::Text(text) if *text == *b"llvm.dbg.cu" => {
+                        self.debug_units = Some(content.position())
                     }
                     // Their content would be missing from the output.
                     Name::Text(text) if text.ends_with(b".custom_sections") => {
@@ -238,6 +245,9 @@ impl<'a> Outline<'a> {
         for place in self.groups {
             let (number, group) = reader.parser(place).attribute_group()?;
             reader.groups.entry(number).or_default().merge(&group);
+        }
+        if let Some((range, units)) = self.node_range.zip(self.debug_units) {
+            reader.keep_debug_metadata(range, units)?;
         }
         reader.read_globals(&self.comdats, &self.globals)?;
         reader.read_type_tags(&self.possible_tags);

@@ -250,6 +250,8 @@ impl Function {
             } else if mem.flags.contains(MemFlags::DEREFERENCEABLE) {
                 effects -= Effects::MAY_TRAP;
             }
+        } else if self.inline_asm(inst).is_some_and(|asm| asm.labels != 0) {
+            effects |= Effects::TERMINATOR;
         }
         effects
     }

@@ -73,6 +73,8 @@ pub struct Attributes {
     pub inline_hint: bool,
     /// The function never returns.
     pub no_return: bool,
+    /// The function is only its inline assembly: it gets no prologue and no epilogue.
+    pub naked: bool,
     /// No exception leaves the function.
     pub no_unwind: bool,
     /// Describe the frame to unwinders even if no exception leaves the function.

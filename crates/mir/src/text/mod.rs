@@ -5,6 +5,7 @@
 
 mod parse;
 mod print;
+mod print_debug;
 mod print_inst;
 mod spelling;
 

@@ -2,6 +2,7 @@
 
 use cranelift_entity::EntityRef;
 
+use super::print_debug::{self, node_after};
 use super::print_inst::{BodyPrinter, Numbering};
 use super::spelling::{self, Switch};
 use super::{HEADER, VERSION};
@@ -44,6 +45,7 @@ pub fn print_program(program: &Program) -> String {
         out.push_str(if std::mem::take(&mut needs_gap) { "\n" } else { "" });
         symbol_without_body(out, module, module.symbol(symbol));
     }
+    print_debug::metadata(out, &module.debug);
     text
 }
 
@@ -265,6 +267,8 @@ fn symbol_head(out: &mut String, module: &Module, data: &SymbolData, declared: O
             quoted_after(out, keyword, name);
         }
     }
+    node_after(out, "debug ", data.debug);
+    node_after(out, "subject ", data.subject_type);
     if let Some(comdat) = data.comdat {
         quoted_after(out, " comdat ", &module.comdats[comdat].name);
     }

@@ -68,6 +68,7 @@ impl BodyPrinter<'_> {
         for inst in self.func.insts(block) {
             out.push_str("  ");
             self.inst(out, inst);
+            super::print_debug::node_after(out, "", self.module.debug.location(self.func.origin(inst)));
             out.push('\n');
             self.records(out, DebugPoint::After(inst));
         }
@@ -384,6 +385,7 @@ fn inline_asm(out: &mut String, asm: &InlineAsm) {
         }
         quoted_after(out, " ", &operand.constraint);
     }
+    number_after(out, "labels", asm.labels);
     for name in &asm.clobber_names {
         quoted_after(out, " overwrites ", name);
     }

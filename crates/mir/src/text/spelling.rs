@@ -98,6 +98,7 @@ pub(super) const ATTRIBUTE_SWITCHES: &[Switch<Attributes>] = switches! {
     "noinline" no_inline,
     "always_inline" always_inline,
     "inline_hint" inline_hint,
+    "naked" naked,
     "noreturn" no_return,
     "nounwind" no_unwind,
     "unwind_table" unwind_table,
@@ -124,6 +125,7 @@ pub(super) fn code_keyword(op: Op) -> &'static str {
         Op::SExtInReg => "bits",
         Op::Alloca => "align_log2",
         Op::Prefetch => "write",
+        Op::SpaceCast => "spaces",
         Op::FrameAddress | Op::ReturnAddress => "depth",
         _ => "code",
     }
@@ -160,7 +162,8 @@ pub(super) fn implied_type(module: &Module, func: &Function, inst: Inst, index: 
         (ExtractLane, 1) | (InsertLane, 2) => Some(Type::I32),
         (
             Trunc | ZExt | SExt | FTrunc | FExt | FToU | FToS | FToUSat | FToSSat | UToF | SToF | Bitcast
-            | Join | Split | ExtractLane | Shuffle | Reduce | Call | Intrinsic | InlineAsm | VaArg | SetJump,
+            | SpaceCast | Join | Split | ExtractLane | Shuffle | Reduce | Call | Intrinsic | InlineAsm
+            | VaArg | SetJump,
             _,
         ) => None,
         _ => result(),

@@ -62,6 +62,9 @@ impl Verifier<'_> {
         let count_fits = match op {
             Op::Jump => count == 1,
             Op::Branch | Op::LoopEnd => count == 2,
+            Op::InlineAsm => {
+                func.inline_asm(terminator).is_some_and(|asm| count == 1 + usize::from(asm.labels))
+            }
             Op::Switch | Op::JumpTable => count >= 1,
             _ if op == Op::Unreachable || func.effects(terminator).contains(Effects::RETURN) => count == 0,
             _ => true,

@@ -146,6 +146,7 @@ impl Verifier<'_> {
                 MathFn::ALL.get(code).is_some_and(|&function| fits_math(function, x, &inputs[1..], result))
             }
             (Copy | Freeze, [a], [result]) => a == result,
+            (SpaceCast, [a], [result]) => a.is_int() && result.is_int(),
             (Select, &[condition, a, b], &[result]) => {
                 (condition == Type::I1 || condition == truth(a)) && all_are(&[b, result], a)
             }
@@ -261,6 +262,7 @@ impl Verifier<'_> {
                 let roles = || asm.operands.iter().map(|operand| operand.role);
                 let outputs = roles().filter(|role| matches!(role, AsmRole::Output | AsmRole::EarlyOutput));
                 outputs.count() == results.len()
+                    && (asm.labels == 0 || results.is_empty())
                     && asm.operands.len() == results.len() + inputs.len()
                     && roles()
                         .all(|role| !matches!(role, AsmRole::Tied(def) if def as usize >= results.len()))

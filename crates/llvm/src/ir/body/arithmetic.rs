@@ -37,7 +37,7 @@ impl Body<'_> {
     pub(crate) fn cast(&mut self, cast: Cast, flags: Flags, val: Val, to: Ty) -> Result<Val> {
         let op = cast.lower(self.types, val.ty, to)?;
         self.make(to, |body, ty, _| match op {
-            Some(op) => body.build().compute(Head::new(op).with_flags(flags), ty, &[val.value()]),
+            Some(head) => body.build().compute(head.with_flags(flags), ty, &[val.value()]),
             None => val.value(),
         })
     }

@@ -1,6 +1,6 @@
 //! Inline assembly: LLVM's constraint strings as the operands of one instruction.
 
-use defuse_mir::{AsmOperand, AsmRole, Error, Head, InlineAsm, Op, Result};
+use defuse_mir::{AsmOperand, AsmRole, Block, Error, Head, InlineAsm, Op, Result};
 
 use super::{Access, Body, Val, Values};
 use crate::ir::attributes::{Prototype, Role};
@@ -40,13 +40,15 @@ fn mismatch() -> Error {
 }
 
 impl Body<'_> {
-    /// Inline assembly, whose arguments `args` are as `prototype` describes them.
+    /// Inline assembly, whose arguments `args` are as `prototype` describes them. With `successors`
+    /// it ends its block.
     pub(crate) fn inline_asm(
         &mut self,
         template: &[u8],
         constraints: &[u8],
         args: &[Val],
         prototype: &Prototype,
+        successors: &[Block],
     ) -> Result<Val> {
         let text =
             |bytes| str::from_utf8(bytes).map_err(|_| unsupported("inline assembly that is not UTF-8"));
@@ -62,6 +64,10 @@ impl Body<'_> {
         for entry in text(constraints)?.split(',').filter(|entry| !entry.is_empty()) {
             if let Some(name) = entry.strip_prefix('~') {
                 asm.clobber_names.push(name.trim_matches(['{', '}']).into());
+                continue;
+            }
+            if entry.starts_with('!') {
+                asm.labels = asm.labels.checked_add(1).ok_or_else(mismatch)?;
                 continue;
             }
             let constraint = Constraint::parse(entry);
@@ -106,14 +112,28 @@ impl Body<'_> {
             result_numbers.push(next_result.filter(|&number| role == output && number < 127));
             asm.operands.push(AsmOperand::new(role, letters));
         }
-        if returned.next().is_some() || args.next().is_some() {
+        if returned.next().is_some()
+            || args.next().is_some()
+            || usize::from(asm.labels) != successors.len().saturating_sub(1)
+        {
             return Err(mismatch());
+        }
+        if asm.labels != 0 && !outputs.is_empty() {
+            return Err(unsupported("`asm goto` with outputs"));
         }
         Self::check_operand_counts(outputs.len(), inputs.len())?;
         let aux = self.func.add_inline_asm(asm);
         self.build().define(Head::new(Op::InlineAsm).with_aux(aux), &outputs, &inputs);
         for (val, address) in stores {
             self.store(val, address, Access { align_log2: Some(0), ..Access::PLAIN })?;
+        }
+        if let [only] = *successors {
+            self.jump(only);
+        } else {
+            for &target in successors {
+                self.func.add_successor(self.block, target, &[]);
+                self.is_open = false;
+            }
         }
         Ok(if result == Ty::Void { Val::VOID } else { self.gather(result, &results) })
     }

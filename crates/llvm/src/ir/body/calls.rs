@@ -5,8 +5,8 @@ use defuse_mir::{
     Value,
 };
 
-use super::{Access, Body, Val, Values};
-use crate::ir::attributes::Prototype;
+use super::{Access, Body, GepFlags, Index, Val, Values};
+use crate::ir::attributes::{Param, Prototype, Role};
 use crate::ir::constant::Const;
 use crate::ir::intrinsic::Intrinsic;
 use crate::ir::types::Ty;
@@ -132,9 +132,34 @@ impl Body<'_> {
                     Ok(Val::VOID)
                 }
             }
+            (Intrinsic::MemberAccess(false), _) => {
+                let (address, access) = self.member_access(args, prototype.params.first())?;
+                self.load(result, address, access)
+            }
+            (Intrinsic::MemberAccess(true), [val, rest @ ..]) if result == Ty::Void => {
+                let (address, access) = self.member_access(rest, prototype.params.get(1))?;
+                self.store(*val, address, access).map(|()| Val::VOID)
+            }
             (Intrinsic::Trap, _) => self.checked(Op::Trap, result, &[]),
             _ => self.expand_intrinsic(intrinsic, args, result)?.ok_or_else(wrong_arguments),
         }
+    }
+
+    /// The address and the access that the arguments of an [`Intrinsic::MemberAccess`] describe.
+    fn member_access(&mut self, args: &[Val], base: Option<&Param>) -> Result<(Val, Access)> {
+        use defuse_mir::Ordering::*;
+        let (&[address, is_volatile, ordering, _, align, _, ref indices @ ..], Some(Role::PointsTo(pointee))) =
+            (args, base.map(|param| param.attributes.role))
+        else {
+            return Err(wrong_arguments());
+        };
+        let orderings = [NotAtomic, Unordered, Relaxed, Acquire, Acquire, Release, AcqRel, SeqCst];
+        let ordering = *orderings.get(self.immediate(ordering)? as usize).ok_or_else(wrong_arguments)?;
+        let mut access =
+            Access { align_log2: Some(self.immediate(align)?.min(32) as u8), ordering, ..Access::PLAIN };
+        access.flags.set(MemFlags::VOLATILE, self.immediate(is_volatile)? != 0);
+        let indices: Vec<Index> = indices.iter().copied().map(Index::Value).collect();
+        Ok((self.element_address(GepFlags::default(), pointee, address, &indices)?, access))
     }
 
     /// Records the access of a copy or a fill to the memory at `address`.

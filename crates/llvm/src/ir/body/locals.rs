@@ -266,6 +266,9 @@ impl Body<'_> {
         let outcome = self.pass_phi_arguments(&mut locals).and_then(|()| self.check_graph(&locals));
         self.buffers.locals = locals;
         self.add_debug_records();
+        if !self.buffers.locations.is_empty() {
+            self.module.debug.add_locations(self.buffers.locations.drain(..));
+        }
         self.func.flush_replacements();
         outcome
     }

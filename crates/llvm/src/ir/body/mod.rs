@@ -12,6 +12,7 @@ mod locals;
 mod memory;
 mod records;
 
+use defuse_mir::debug::NodeId;
 use defuse_mir::{
     Block, Builder, Constant, Error, Function, Head, Module, Op, Operand, Origin, Position, Result, Type,
     Value,
@@ -60,6 +61,7 @@ pub(crate) struct Buffers {
     members: Vec<Value>,
     locals: locals::Locals,
     records: records::Pending,
+    locations: Vec<(Origin, NodeId)>,
     edge_numbers: control::EdgeNumbers,
 }
 
@@ -89,11 +91,18 @@ impl<'b> Body<'b> {
         buffers: &'b mut Buffers,
     ) -> Body<'b> {
         buffers.members.clear();
+        buffers.locations.clear();
         buffers.locals.clear();
         buffers.records.clear();
         let block = func.add_block();
         let (position, origin) = (Position::End(block), Origin::UNKNOWN);
         Body { module, types, func, buffers, block, position, is_open: false, frame_bytes: 0, origin }
+    }
+
+    /// Gives the current instruction its place in the source program.
+    #[inline]
+    pub(crate) fn locate(&mut self, location: Option<NodeId>) {
+        self.buffers.locations.extend(location.map(|location| (self.origin, location)));
     }
 
     #[inline]
@@ -190,6 +199,10 @@ impl<'b> Body<'b> {
                 let args: Values =
                     operands.iter().map(|(ty, operand)| self.single_constant(*ty, operand)).collect();
                 self.build().compute(op, ty, &args)
+            }
+            Const::SpaceCast(spaces, ref operand) => {
+                let address = self.single_constant(operand.0, &operand.1);
+                self.build().compute(Head::new(Op::SpaceCast).with_code(spaces), ty, &[address])
             }
             Const::Bytes(_) => unreachable!("a string is an array"),
         }

@@ -203,7 +203,11 @@ impl BodyParser<'_, '_> {
             self.func.set_input(inst, index, operand);
         }
         self.edges(inst)?;
-        self.details(inst)
+        self.details(inst)?;
+        if let Some(location) = self.lexer.optional_node_id()? {
+            self.names.module.debug.add_locations([(start.origin(), location)]);
+        }
+        Ok(())
     }
 
     fn results(&mut self) -> Result<Vec<Operand>> {
@@ -259,7 +263,7 @@ impl BodyParser<'_, '_> {
     fn inputs(&mut self, op: Op) -> Result<Vec<Input>> {
         let is_machine = spelling::has_machine_operands(self.func);
         let mut inputs = Vec::new();
-        if self.lexer.is_at_line_end() || self.lexer.token == Token::Punctuation(b'[') {
+        if self.lexer.is_at_line_end() || matches!(self.lexer.token, Token::Punctuation(b'[' | b'!')) {
             return Ok(inputs);
         }
         while !self.is_at_block() {

@@ -13,7 +13,7 @@ impl BodyParser<'_, '_> {
         let (start, is_bracketed) = (self.lexer, self.lexer.eat_mark(b'['));
         let mut head = self.func.head(inst);
         let op = head.op;
-        if !is_bracketed && !start.is_at_line_end() {
+        if !is_bracketed && !start.is_at_line_end() && start.token != Token::Punctuation(b'!') {
             return Err(start.expected("`,`, `[` or the end of the line"));
         }
         if op != Op::Target && head.code == 0 && self.lexer.eat_word(spelling::code_keyword(op)) {
@@ -97,6 +97,10 @@ impl Lexer<'_> {
     fn inline_asm(&mut self) -> Result<InlineAsm> {
         let mut asm = InlineAsm { template: self.utf8_string()?, ..InlineAsm::default() };
         while matches!(self.token, Token::Word(word) if word != "clobbers") {
+            if self.eat_word("labels") {
+                asm.labels = self.number()?;
+                continue;
+            }
             if self.eat_word("overwrites") {
                 asm.clobber_names.push(self.utf8_string()?);
                 continue;

@@ -3,13 +3,17 @@
 //! The parser checks syntax and names. Whether the result makes sense is for the verifier to say.
 
 mod body;
+mod debug;
 mod details;
 mod lexer;
 mod operands;
 
+use std::collections::BTreeMap;
+
 use lexer::{Lexer, Token};
 
 use super::{HEADER, VERSION, spelling};
+use crate::debug::{Node, NodeId};
 use crate::{
     AbiParam, Attributes, CallConv, Comdat, ComdatData, Data, DataLayout, DataReloc, Definition, Extension,
     Function, HashMap, Initializer, Linkage, Machine, Module, ParamRole, Phase, Program, Result, Signature,
@@ -46,11 +50,13 @@ pub fn parse_program(text: &[u8], layout: DataLayout, machine: MachineFor<'_>) -
     let mut lexer = Lexer::new(text);
     let is_dump = lexer.header()?;
     let program = Program::new(Module::new(layout));
-    let mut parser = ModuleParser { lexer, program, comdats: HashMap::default(), is_dump, machine };
+    let mut parser =
+        ModuleParser { lexer, program, comdats: HashMap::default(), nodes: None, is_dump, machine };
     // Anything may name a symbol that comes later, so there are two rounds.
     while parser.lexer.token != Token::End {
         parser.declaration()?;
     }
+    parser.program.module.debug.source = parser.nodes.take().map(|nodes| Box::new(nodes) as _);
     parser.lexer = lexer;
     while parser.lexer.token != Token::End {
         parser.definition()?;
@@ -146,6 +152,7 @@ struct ModuleParser<'a, 'm> {
     lexer: Lexer<'a>,
     program: Program,
     comdats: HashMap<Vec<u8>, Comdat>,
+    nodes: Option<BTreeMap<NodeId, Node<'static>>>,
     is_dump: bool,
     machine: MachineFor<'m>,
 }
@@ -166,6 +173,17 @@ impl ModuleParser<'_, '_> {
                 let order = lexer.keyword(&[("little", false), ("big", true)]);
                 module.layout =
                     DataLayout::new(bits, order.ok_or_else(|| lexer.expected("`little` or `big`"))?);
+            }
+            "units" => {
+                self.nodes.get_or_insert_default();
+                while let Some(unit) = lexer.optional_node_id()? {
+                    module.debug.units.push(unit);
+                }
+            }
+            "node" => {
+                if self.nodes.get_or_insert_default().insert(lexer.node_id()?, lexer.node()?).is_some() {
+                    return Err(start.error("this node is defined twice"));
+                }
             }
             "tag_parents" => {
                 module.type_parents.extend(std::iter::from_fn(|| lexer.optional_number().map(TypeTag)))
@@ -260,6 +278,8 @@ impl ModuleParser<'_, '_> {
             "import_module" => data.import_module = Some(lexer.string()?.into()),
             "import_name" => data.import_name = Some(lexer.string()?.into()),
             "export_name" => data.export_name = Some(lexer.string()?.into()),
+            "debug" => data.debug = Some(lexer.node_id()?),
+            "subject" => data.subject_type = Some(lexer.node_id()?),
             "declared" => {
                 data.signature =
                     Some(Box::new(lexer.signature()?.ok_or_else(|| lexer.expected("a signature"))?))

@@ -1,0 +1,114 @@
+//! LLVM's names for the kinds, fields and constants of debug metadata.
+
+use std::sync::LazyLock;
+
+use defuse_mir::HashMap;
+use defuse_mir::debug::{Field, Kind, Traits};
+
+pub(crate) fn kind_named(name: &[u8]) -> Kind {
+    match name {
+        b"" => Kind::List,
+        b"DILocation" => Kind::Location,
+        b"DIDerivedType" => Kind::DerivedType,
+        b"DICompositeType" => Kind::CompositeType,
+        b"DIBasicType" => Kind::BasicType,
+        b"DISubroutineType" => Kind::FunctionType,
+        b"DISubrange" => Kind::Subrange,
+        b"DIEnumerator" => Kind::Enumerator,
+        b"DISubprogram" => Kind::Subprogram,
+        b"DILexicalBlock" => Kind::LexicalBlock,
+        b"DILexicalBlockFile" => Kind::LexicalBlockFile,
+        b"DINamespace" => Kind::Namespace,
+        b"DIGlobalVariable" => Kind::GlobalVariable,
+        b"DIGlobalVariableExpression" => Kind::GlobalExpression,
+        b"DILocalVariable" => Kind::LocalVariable,
+        b"DILabel" => Kind::Label,
+        b"DIExpression" => Kind::Expression,
+        b"DICompileUnit" => Kind::Unit,
+        b"DIFile" => Kind::File,
+        _ => Kind::Other,
+    }
+}
+
+/// The field that LLVM calls `name`, if MIR keeps it.
+pub(crate) fn field_named(name: &[u8]) -> Option<Field> {
+    Some(match name {
+        b"tag" => Field::Tag,
+        b"name" | b"filename" => Field::Name,
+        b"scope" => Field::Scope,
+        b"file" => Field::File,
+        b"line" => Field::Line,
+        b"column" => Field::Column,
+        b"baseType" | b"type" => Field::Type,
+        b"size" => Field::Size,
+        b"offset" => Field::Offset,
+        b"inlinedAt" => Field::InlinedAt,
+        b"linkageName" => Field::LinkageName,
+        b"scopeLine" => Field::ScopeLine,
+        b"discriminator" => Field::Discriminator,
+        b"types" => Field::Types,
+        b"elements" => Field::Elements,
+        b"align" => Field::Align,
+        b"encoding" => Field::Encoding,
+        b"count" => Field::Count,
+        b"lowerBound" => Field::LowerBound,
+        b"upperBound" => Field::UpperBound,
+        b"value" => Field::Value,
+        b"arg" => Field::Argument,
+        b"annotations" => Field::Annotations,
+        b"retainedNodes" | b"retainedTypes" => Field::Retained,
+        b"enums" => Field::Enums,
+        b"globals" => Field::Globals,
+        b"unit" => Field::Unit,
+        b"declaration" => Field::Declaration,
+        b"var" => Field::Variable,
+        b"expr" => Field::Expression,
+        b"directory" => Field::Directory,
+        b"source" => Field::Source,
+        b"checksum" => Field::Checksum,
+        b"language" => Field::Language,
+        b"producer" => Field::Producer,
+        b"emissionKind" => Field::Detail,
+        b"cc" => Field::Convention,
+        b"dwarfAddressSpace" => Field::AddressSpace,
+        _ => return None,
+    })
+}
+
+/// What the flag, or the truth of the field, called `name` says.
+pub(crate) fn trait_named(name: &[u8]) -> Traits {
+    match name {
+        b"DIFlagFwdDecl" => Traits::INCOMPLETE,
+        b"DIFlagBitField" => Traits::BIT_FIELD,
+        b"DIFlagArtificial" => Traits::ARTIFICIAL,
+        b"DIFlagPrototyped" => Traits::PROTOTYPED,
+        b"DIFlagVector" => Traits::VECTOR,
+        b"DIFlagNoReturn" => Traits::NO_RETURN,
+        b"DIFlagStaticMember" => Traits::STATIC,
+        b"DIFlagEnumClass" => Traits::ENUM_CLASS,
+        b"DISPFlagLocalToUnit" | b"isLocal" => Traits::LOCAL,
+        b"DISPFlagDefinition" | b"isDefinition" => Traits::DEFINITION,
+        b"DISPFlagOptimized" | b"isOptimized" => Traits::OPTIMIZED,
+        b"isUnsigned" => Traits::UNSIGNED,
+        _ => Traits::empty(),
+    }
+}
+
+/// The number of the constant called `name`: one of DWARF's, or a unit's level of detail.
+pub(crate) fn constant_named(name: &[u8]) -> Option<i64> {
+    static NUMBERS: LazyLock<HashMap<&'static [u8], i64>> = LazyLock::new(|| {
+        let of_dwarf = (0..=u8::MAX).flat_map(|number| {
+            let names = [
+                gimli::DwTag(number.into()).static_string(),
+                gimli::DwAte(number).static_string(),
+                gimli::DwLang(number.into()).static_string(),
+                gimli::DwCc(number).static_string(),
+                gimli::DwOp(number).static_string(),
+            ];
+            names.into_iter().flatten().map(move |name| (name, i64::from(number)))
+        });
+        let details = ["NoDebug", "FullDebug", "LineTablesOnly", "DebugDirectivesOnly"].into_iter().zip(0..);
+        of_dwarf.chain(details).map(|(name, number)| (name.as_bytes(), number)).collect()
+    });
+    NUMBERS.get(name).copied()
+}
