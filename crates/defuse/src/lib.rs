@@ -35,6 +35,8 @@ pub use settings::Settings;
 pub const TARGETS: &[&dyn target::Target] = &[
     #[cfg(feature = "arm")]
     &defuse_arm::Arm,
+    #[cfg(feature = "bpf")]
+    &defuse_bpf::Bpf,
     #[cfg(feature = "hexagon")]
     &defuse_hexagon::Hexagon,
     #[cfg(feature = "powerpc")]
