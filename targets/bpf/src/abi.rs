@@ -1,6 +1,7 @@
 //! The calling convention: up to five arguments in `r1` to `r5`, one result in `r0`, nothing on the stack.
+//! A struct that is passed by value is the address of a copy in the caller's frame.
 
-use defuse_mir::{CallConv, Error, ParamRole, Result, Signature};
+use defuse_mir::{CallConv, Error, Result, Signature};
 
 use crate::regs::ARGUMENTS;
 
@@ -8,8 +9,6 @@ use crate::regs::ARGUMENTS;
 pub(crate) fn check(signature: &Signature, what: &str) -> Result<()> {
     let problem = if signature.params.len() > ARGUMENTS.len() {
         format!("has {} arguments, and BPF has registers for five", signature.params.len())
-    } else if signature.params.iter().any(|param| matches!(param.role, ParamRole::ByValue(_))) {
-        "takes a struct by value on the stack, which BPF cannot: pass its address".into()
     } else if ![CallConv::C, CallConv::FAST, CallConv::COLD].contains(&signature.conv) {
         format!("has the calling convention {}, which BPF does not support", signature.conv.0)
     } else {

@@ -76,6 +76,7 @@ impl Target for Bpf {
                 // The fast allocator's spills would not fit in 512 bytes.
                 regalloc::REGALLOC,
                 FRAME,
+passes::FAR_JUMPS,
             ];
         }
         vec![
@@ -101,8 +102,10 @@ impl Target for Bpf {
             regalloc::REGALLOC,
             codegen::COPY_PROPAGATION,
             FRAME,
-            codegen::TAIL_MERGE,
+            passes::EDGE_MOVES,
+codegen::TAIL_MERGE,
             codegen::BLOCK_LAYOUT,
+passes::FAR_JUMPS,
         ]
     }
 
@@ -122,7 +125,8 @@ impl Subtarget for Processor {
     }
 
     fn registers(&self, _: &Function) -> Registers {
-        Registers::new(regs::ALLOCATABLE, regs::CALLEE_SAVED)
+        // The kernel saves `r6` to `r9`, so no function has a prologue.
+Registers::new(regs::ALLOCATABLE, defuse_mir::UnitSet::EMPTY)
     }
 
     fn peephole(&self) -> &dyn defuse_target::PeepholeHooks {

@@ -16,14 +16,15 @@ pub(crate) const FRAME_POINTER: Reg = Reg(10);
 
 pub(crate) const ALLOCATABLE: UnitSet = UnitSet::EMPTY.with(0..10);
 pub(crate) const CALL_CLOBBERS: UnitSet = UnitSet::EMPTY.with(0..6);
-/// The kernel saves these, so no function has a prologue.
-pub(crate) const CALLEE_SAVED: UnitSet = UnitSet::EMPTY.with(6..10);
+
+/// `r0` comes late, so that it can keep a result that several exits share.
+const ORDER: [Reg; 11] = [Reg(1), Reg(2), Reg(3), Reg(4), Reg(5), Reg(0), Reg(6), Reg(7), Reg(8), Reg(9), Reg(10)];
 
 macro_rules! machine {
     ($($number:literal)*) => {
         Machine::new(
             &[$(RegDesc::new(concat!("r", $number), $number, $number, GPR)),*],
-            &[ClassDesc::new("gpr", Bank(0), 1, &[$(Reg($number)),*])],
+            &[ClassDesc::new("gpr", Bank(0), 1, &ORDER)],
             &[BankDesc::allocatable("general", 0..11, 8)],
             Opcode::DESCS,
         )

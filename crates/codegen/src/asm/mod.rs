@@ -125,7 +125,7 @@ impl<T: Copy> Parser<'_, T> {
         let lines: Vec<&[Token<'_>]> =
             tokens.split(|token| token.is_end()).filter(|line| !line.is_empty()).collect();
         let (mut statements, mut next) = (Vec::with_capacity(lines.len()), 0);
-        // For each open `.rept`, its first line and how often that is yet to be read.
+        // For each open `.rept` or `.if`, its first line and how often that is yet to be read.
         let mut repeats: Vec<(usize, i64)> = Vec::new();
         while let Some(&whole) = lines.get(next) {
             next += 1;
@@ -142,15 +142,24 @@ impl<T: Copy> Parser<'_, T> {
             }
             match line {
                 [] => {}
-                [Token(".rept"), count @ ..] => {
+                [Token(".ifc"), operands @ ..] => {
+                    let mut sides = operands.splitn(2, |token| token.0 == ",");
+                    repeats.push((next, (!is_skipped && sides.next() == sides.next()).into()));
+                }
+                [Token(".else")] => {
+                    let (_, count) = repeats.pop().ok_or_else(|| refuse("has no `.if`"))?;
+                    repeats.push((next, (count <= 0 && repeats.last().is_none_or(|outer| outer.1 > 0)).into()));
+                }
+                [Token(directive @ (".rept" | ".if")), count @ ..] => {
                     let count = self.expression(count).and_then(|count| count.as_number());
+let count = count.map(|count| if *directive == ".if" { (count != 0).into() } else { count });
                     repeats.push((
                         next,
                         if is_skipped { 0 } else { count.ok_or_else(|| refuse("needs a number"))? },
                     ));
                 }
-                [Token(".endr")] => {
-                    let (first, count) = repeats.pop().ok_or_else(|| refuse("has no `.rept`"))?;
+                [Token(".endr" | ".endif")] => {
+                    let (first, count) = repeats.pop().ok_or_else(|| refuse("has nothing to end"))?;
                     if count > 1 {
                         self.repeated +=
                             lines[first..next].iter().map(|line| line.len().div_ceil(16)).sum::<usize>();
@@ -183,7 +192,7 @@ impl<T: Copy> Parser<'_, T> {
         if repeats.is_empty() {
             Ok(statements)
         } else {
-            Err(Error::new("inline assembly: a `.rept` has no `.endr`"))
+            Err(Error::new("inline assembly: a `.rept` or `.if` has no end"))
         }
     }
 

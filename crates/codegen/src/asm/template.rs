@@ -10,20 +10,21 @@ pub(super) fn expand(
     operand: impl Fn(usize, Option<char>) -> Option<String>,
 ) -> Result<String> {
     let (mut text, mut rest) = (String::with_capacity(template.len()), template);
+    let mut has_alternatives = false;
     while let Some((before, after)) = rest.split_once('$') {
         text.push_str(before);
         let digits = after.bytes().take_while(u8::is_ascii_digit).count();
         let reference;
         (reference, rest) = match after.as_bytes().first() {
             Some(b'{') => after[1..].split_once('}').unwrap_or((after, "")),
-            Some(b'|') => ("(", after.split_once("$)").map_or("", |parts| parts.1)),
-            Some(b'$' | b'(' | b')') => after.split_at(1),
+            Some(b'|') if has_alternatives => (")", after.split_once("$)").map_or("", |parts| parts.1)),
+            Some(b'$' | b'|' | b'(' | b')') => after.split_at(1),
             _ => after.split_at(digits),
         };
         let (number, modifier) = reference.split_once(':').unwrap_or((reference, ""));
         match (number, modifier) {
-            ("$", "") => text.push('$'),
-            ("(" | ")", "") => {}
+            ("$" | "|", "") => text.push_str(number),
+            ("(" | ")", "") => has_alternatives = number == "(",
             ("", "uid") => text.push_str(&unique.to_string()),
             _ => {
                 let index = number.parse().ok().filter(|_| modifier.len() <= 1);

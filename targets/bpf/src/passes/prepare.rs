@@ -3,13 +3,15 @@
 //! Needs and keeps: generic MIR.
 //! Guarantees: no arithmetic on floats, and none of the intrinsics with which the front end hides
 //! things from its optimiser. An access to a variable knows that variable's alignment, since one that
-//! may be misaligned goes byte by byte. A copy from a literal is stores of numbers.
+//! may be misaligned goes byte by byte. A copy from a literal is stores of numbers, a short `memcmp` is no
+//! call, and a struct that is passed by value is a copy.
 
 use defuse_mir::{
-    AsmRole, Definition, Function, Head, Inst, IntCond, MemFlags, MemInfo, Module, Op, Result, Type, Value,
+    AsmRole, Definition, Flags, Function, Head, Inst, IntCond, MemFlags, MemInfo, Module, Op, Result, Type, Value,
 };
 use defuse_target::Context;
 
+use super::calls;
 use crate::patchable::marker_at;
 
 /// The longest literal that is stored as numbers.
@@ -18,8 +20,11 @@ const MAX_LITERAL_BYTES: u64 = 1024;
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     use Op::*;
     let module = context.module;
-    for inst in func.all_insts().collect::<Vec<_>>() {
+    let insts: Vec<Inst> = func.all_insts().collect();
+    for &inst in &insts {
         match func.op(inst) {
+Call => calls::settle_arguments(func, module, inst),
+Branch | Select => test_whole_boolean(func, inst),
             Intrinsic => lower_barrier(func, module, inst),
             InlineAsm => widen_asm_inputs(func, inst),
             Load | LoadZExt | LoadSExt | Store | MemSet | MemCopy | MemMove => {
@@ -41,7 +46,22 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
             _ => {}
         }
     }
+    // Going backwards, a split moves only what lies before the last one.
+    for &inst in insts.iter().rev() {
+        if func.op(inst) == Call && calls::expand_memcmp(func, module, inst).is_some() {
+            context.count("bpf-prepare.memcmps");
+        }
+    }
     Ok(())
+}
+
+/// Makes `inst` test a C `bool` against zero, which needs no mask.
+fn test_whole_boolean(func: &mut Function, inst: Inst) {
+    let cut = func.defined_by(func.arg(inst, 0), Op::Trunc).filter(|&cut| func.flags(cut).contains(Flags::NUW));
+    if let Some(whole) = cut.map(|cut| func.arg(cut, 0)).filter(|&whole| func.ty(whole).is_int()) {
+        let is_set = func.before(inst).icmp_imm(IntCond::Ne, whole, 0);
+        func.set_arg(inst, 0, is_set);
+    }
 }
 
 fn lower_barrier(func: &mut Function, module: &Module, inst: Inst) {

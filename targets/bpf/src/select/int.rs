@@ -135,7 +135,14 @@ impl Isel<'_> {
         if func.as_bits(a).is_some() {
             (cond, a, b) = (cond.swapped(), b, a);
         }
-        let is_narrow = func.ty(a) == Type::I32;
+        let mut is_narrow = func.ty(a) == Type::I32;
+        // The front end widens a test of a helper's `int` result into a mask.
+        if let Some(mask) = func.defined_by(a, Op::And).filter(|_| self.features.is_v3() && func.use_count(a) == 1)
+            && func.as_bits(func.arg(mask, 1)) == Some(u32::MAX.into())
+            && let Some(bits) = func.as_bits(b).filter(|bits| bits >> 32 == 0 && !cond.is_signed())
+        {
+            (a, b, is_narrow) = (func.arg(mask, 0), func.int(Type::I32, bits as i64), true);
+        }
         if is_narrow && !self.features.is_v3() {
             [a, b] = [a, b].map(|value| self.widen_for(cond, value));
         }
