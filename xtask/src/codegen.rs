@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::backend::{BackendChoice, Purpose};
+use crate::bpf;
 use crate::cache::{file_name, files_in, workspace};
 use crate::process::Cmd;
 use crate::targets::TargetChoice;
@@ -36,25 +37,27 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
     }
     let files: Vec<_> =
         arguments.iter().filter(|word| word.ends_with(".ll") || word.ends_with(".mir")).collect();
+    let rows =
+        options.targets.get().into_iter().map(|target| (target.name, target.crate_name, target.llc_flags()));
+    let machines = rows
+        .chain(options.targets.has_bpf().then(|| (bpf::NAME, bpf::NAME, bpf::LLC_FLAGS.map(String::from))));
     let mut succeeded = true;
     if let Some(file) = files.first() {
         let names_triple = std::fs::read_to_string(file).is_ok_and(|text| text.contains("target triple"));
         if given("mtriple") || names_triple {
             succeeded = show(&command)?;
         } else {
-            for target in options.targets.get() {
-                println!("==> {file} for {}", target.name);
-                succeeded &= show(&command.clone().args(target.llc_flags()))?;
+            for (name, _, flags) in machines {
+                println!("==> {file} for {name}");
+                succeeded &= show(&command.clone().args(&flags))?;
             }
         }
     } else {
         let samples = workspace("tests/samples");
-        for target in options.targets.get() {
-            for file in
-                [files_in(&samples, &["ll"])?, files_in(&samples.join(target.crate_name), &["ll"])?].concat()
-            {
-                println!("==> {} for {}", file_name(&file), target.name);
-                succeeded &= show(&command.clone().args(target.llc_flags()).arg(file))?;
+        for (name, folder, flags) in machines {
+            for file in [files_in(&samples, &["ll"])?, files_in(&samples.join(folder), &["ll"])?].concat() {
+                println!("==> {} for {name}", file_name(&file));
+                succeeded &= show(&command.clone().args(&flags).arg(file))?;
             }
         }
     }

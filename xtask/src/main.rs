@@ -5,6 +5,7 @@
 
 mod backend;
 mod bench;
+mod bpf;
 mod cache;
 mod codegen;
 mod frontend;

@@ -1,6 +1,7 @@
 //! The table of machines on which programs are tested.
 
 use crate::musl::Musl;
+use crate::bpf;
 use crate::packages::{self, Package};
 use crate::platform::{Glibc, Platform};
 use crate::process::Cmd;
@@ -306,12 +307,29 @@ impl Target {
     }
 }
 
+/// One name after `--target`.
+#[derive(Clone, Copy)]
+enum Choice {
+    Row(&'static Target),
+    /// It has no C library and no executables, and so no row.
+    Bpf,
+}
+
+impl Choice {
+    fn parse(name: &str) -> Result<Self, String> {
+        match name {
+            bpf::NAME => Ok(Self::Bpf),
+            _ => Target::parse(name).map(Self::Row).map_err(|known| format!("{known}, {}", bpf::NAME)),
+        }
+    }
+}
+
 /// The `--target` option.
 #[derive(clap::Args)]
 pub(crate) struct TargetChoice {
     /// Only these targets
-    #[arg(long = "target", value_name = "TARGET", value_delimiter = ',', value_parser = Target::parse)]
-    chosen: Vec<&'static Target>,
+    #[arg(long = "target", value_name = "TARGET", value_delimiter = ',', value_parser = Choice::parse)]
+    chosen: Vec<Choice>,
     /// Compile IR that clang has not optimised, with --optimize; the reference is opt and then llc
     #[arg(long)]
     optimize: bool,
@@ -326,10 +344,23 @@ impl TargetChoice {
             .collect()
     }
 
+    /// Whether BPF was named.
+    pub(crate) fn names_bpf(&self) -> bool {
+        self.chosen.iter().any(|choice| matches!(choice, Choice::Bpf))
+    }
+
+    /// Whether BPF or no target was named.
+    pub(crate) fn has_bpf(&self) -> bool {
+        self.chosen.is_empty() || self.names_bpf()
+    }
+
     /// The chosen targets, or else all.
     pub(crate) fn with_variants(&self) -> Vec<&'static Target> {
-        let targets: Vec<_> =
-            if self.chosen.is_empty() { TARGETS.iter().collect() } else { self.chosen.clone() };
+        let rows = self
+            .chosen
+            .iter()
+            .filter_map(|choice| if let Choice::Row(row) = *choice { Some(row) } else { None });
+        let targets: Vec<_> = if self.chosen.is_empty() { TARGETS.iter().collect() } else { rows.collect() };
         if self.optimize { targets.into_iter().map(Target::optimizing).collect() } else { targets }
     }
 }

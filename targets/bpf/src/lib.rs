@@ -76,7 +76,7 @@ impl Target for Bpf {
                 // The fast allocator's spills would not fit in 512 bytes.
                 regalloc::REGALLOC,
                 FRAME,
-passes::FAR_JUMPS,
+                passes::FAR_JUMPS,
             ];
         }
         vec![
@@ -103,9 +103,9 @@ passes::FAR_JUMPS,
             codegen::COPY_PROPAGATION,
             FRAME,
             passes::EDGE_MOVES,
-codegen::TAIL_MERGE,
+            codegen::TAIL_MERGE,
             codegen::BLOCK_LAYOUT,
-passes::FAR_JUMPS,
+            passes::FAR_JUMPS,
         ]
     }
 
@@ -126,7 +126,7 @@ impl Subtarget for Processor {
 
     fn registers(&self, _: &Function) -> Registers {
         // The kernel saves `r6` to `r9`, so no function has a prologue.
-Registers::new(regs::ALLOCATABLE, defuse_mir::UnitSet::EMPTY)
+        Registers::new(regs::ALLOCATABLE, defuse_mir::UnitSet::EMPTY)
     }
 
     fn peephole(&self) -> &dyn defuse_target::PeepholeHooks {

@@ -18,7 +18,8 @@ pub(crate) const ALLOCATABLE: UnitSet = UnitSet::EMPTY.with(0..10);
 pub(crate) const CALL_CLOBBERS: UnitSet = UnitSet::EMPTY.with(0..6);
 
 /// `r0` comes late, so that it can keep a result that several exits share.
-const ORDER: [Reg; 11] = [Reg(1), Reg(2), Reg(3), Reg(4), Reg(5), Reg(0), Reg(6), Reg(7), Reg(8), Reg(9), Reg(10)];
+const ORDER: [Reg; 11] =
+    [Reg(1), Reg(2), Reg(3), Reg(4), Reg(5), Reg(0), Reg(6), Reg(7), Reg(8), Reg(9), Reg(10)];
 
 macro_rules! machine {
     ($($number:literal)*) => {

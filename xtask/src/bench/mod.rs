@@ -60,6 +60,12 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
     let targets = options.targets.get();
     packages::install_for(&targets, &[packages::LLVM, packages::HOST_GCC])?;
     let backend = options.backend.get(Purpose::Timing)?;
+    if options.targets.names_bpf() {
+        crate::bpf::bench(&backend, (!options.no_time).then_some(options.runs))?;
+        if targets.is_empty() {
+            return Ok(ExitCode::SUCCESS);
+        }
+    }
     if let Some(filter) = &options.growth {
         return growth::report(
             &backend,

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use self::suites::{Check, Suite};
 use crate::backend::{Backend, BackendChoice, LevelChoice, Purpose, cargo};
+use crate::bpf;
 use crate::job::Job;
 use crate::packages;
 use crate::progress::Progress;
@@ -43,6 +44,9 @@ struct Tally {
     failed: usize,
 }
 
+/// A named check. `Ok(false)` means that it turned out not to count.
+pub(crate) type Case<'a> = (String, Box<dyn Fn() -> Result<bool> + Sync + 'a>);
+
 struct Test {
     name: String,
     target: &'static Target,
@@ -55,12 +59,15 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
     if suites.is_empty() {
         suites.extend(Suite::value_variants().iter().filter(|suite| options.full || !suite.is_long()));
     }
+    let has_bpf = suites.contains(&Suite::Bpf) && options.targets.has_bpf();
+    suites.retain(|&suite| suite != Suite::Bpf);
     let targets = |suite: Suite| {
         if suite.tells_processors_apart() { options.targets.with_variants() } else { options.targets.get() }
     };
     let needed: Vec<_> = suites
         .iter()
         .flat_map(|&suite| targets(suite).into_iter().flat_map(move |target| suite.packages(target)))
+        .chain(bpf::PACKAGES.iter().copied().filter(|_| has_bpf))
         .collect();
     if let Err(error) = packages::install(&needed) {
         eprintln!("warning: {error:#}");
@@ -76,7 +83,7 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
         unit_tests(has_assembler, &mut tally)?;
         suites.retain(|&suite| suite != Suite::Unit);
     }
-    if !suites.is_empty() {
+    if !suites.is_empty() || has_bpf {
         let backend = options.backend.get(Purpose::Checking)?;
         let mut tests = Vec::new();
         for suite in suites {
@@ -95,8 +102,15 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
                 }
             }
         }
-        tests.retain(|test| test.name.contains(&options.filter));
-        run_tests(&tests, &backend, &mut tally);
+        let mut cases: Vec<Case<'_>> = Vec::new();
+        match packages::missing(bpf::PACKAGES) {
+            _ if !has_bpf => {}
+            missing if !missing.is_empty() => left_out.push(format!("bpf: no {}", missing.join(", "))),
+            _ => cases = bpf::cases(&backend, &options.levels.get(), options.full)?,
+        }
+        cases.extend(tests.into_iter().map(|test| test.into_case(&backend)));
+        cases.retain(|case| case.0.contains(&options.filter));
+        run_cases(&cases, &mut tally);
     }
 
     for suite in &left_out {
@@ -132,22 +146,30 @@ fn unit_tests(has_assembler: bool, tally: &mut Tally) -> Result<()> {
     Ok(())
 }
 
-fn run_tests(tests: &[Test], backend: &Backend, tally: &mut Tally) {
-    let progress = Progress::new(tests.len());
-    let run = |test: &Test| {
-        let result =
-            Job::new(test.target, backend, test.level).and_then(|mut job| match (test.check)(&mut job) {
-                Ok(applies) => Ok(applies),
-                Err(error) => anyhow::bail!("{error:#}\nto repeat: {}", job.keep(&test.name)?),
-            });
+impl Test {
+    fn into_case(self, backend: &Backend) -> Case<'_> {
+        let name = self.name.clone();
+        let run = move || {
+            let mut job = Job::new(self.target, backend, self.level)?;
+            (self.check)(&mut job)
+                .or_else(|error| anyhow::bail!("{error:#}\nto repeat: {}", job.keep(&self.name)?))
+        };
+        (name, Box::new(run))
+    }
+}
+
+fn run_cases(cases: &[Case<'_>], tally: &mut Tally) {
+    let progress = Progress::new(cases.len());
+    let run = |(name, check): &Case<'_>| {
+        let result = check();
         if let Err(error) = &result {
             progress.clear();
-            println!("FAILED {}\n    {}", test.name, format!("{error:#}").replace('\n', "\n    "));
+            println!("FAILED {name}\n    {}", format!("{error:#}").replace('\n', "\n    "));
         }
-        progress.step(&test.name);
+        progress.step(name);
         result
     };
-    for result in tests.par_iter().map(run).collect::<Vec<_>>() {
+    for result in cases.par_iter().map(run).collect::<Vec<_>>() {
         match result {
             Ok(applies) => tally.passed += usize::from(applies),
             Err(_) => tally.failed += 1,

@@ -48,6 +48,8 @@ pub(crate) enum Suite {
     Loops,
     /// Many more of those
     ManyLoops,
+    /// tests/bpf and the kernel's selftests, in the running kernel
+    Bpf,
     Lua,
     Sqlite,
     Torture,
@@ -136,7 +138,7 @@ impl Suite {
             checks
         };
         Ok(match self {
-            Self::Unit => Vec::new(),
+            Self::Unit | Self::Bpf => Vec::new(),
             Self::GnuLd | Self::Pic if target.platform.gcc(target).is_none() => Vec::new(),
             Self::Module if !backend.is_defuse || !target.platform.writes_modules() => Vec::new(),
             Self::Module => executed(files("tests/modules", target, &[])?, as_module),

@@ -148,11 +148,13 @@ impl<T: Copy> Parser<'_, T> {
                 }
                 [Token(".else")] => {
                     let (_, count) = repeats.pop().ok_or_else(|| refuse("has no `.if`"))?;
-                    repeats.push((next, (count <= 0 && repeats.last().is_none_or(|outer| outer.1 > 0)).into()));
+                    repeats
+                        .push((next, (count <= 0 && repeats.last().is_none_or(|outer| outer.1 > 0)).into()));
                 }
                 [Token(directive @ (".rept" | ".if")), count @ ..] => {
                     let count = self.expression(count).and_then(|count| count.as_number());
-let count = count.map(|count| if *directive == ".if" { (count != 0).into() } else { count });
+                    let count =
+                        count.map(|count| if *directive == ".if" { (count != 0).into() } else { count });
                     repeats.push((
                         next,
                         if is_skipped { 0 } else { count.ok_or_else(|| refuse("needs a number"))? },

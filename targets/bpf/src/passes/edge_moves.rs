@@ -27,7 +27,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
     let mut at_end = SecondaryMap::<Block, Numbers>::new();
     let mut kept = HashMap::<(Block, u16, [Operand; 2]), Block>::default();
     for &block in cfg.order() {
-        let mut numbers = func.single_predecessor(block).map_or([None; 11], |edge| at_end[func.edge_source(edge)]);
+        let mut numbers =
+            func.single_predecessor(block).map_or([None; 11], |edge| at_end[func.edge_source(edge)]);
         let mut next = func.first_inst(block);
         while let Some(inst) = next {
             next = func.next_inst(inst);
@@ -45,7 +46,11 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
     }
     for &block in cfg.order() {
         let Some((only, _)) = lone_move(func, block) else { continue };
-        let key = (func.edge_target(func.successor(block, 0)), func.code(only), [0, 1].map(|index| func.operands(only)[index]));
+        let key = (
+            func.edge_target(func.successor(block, 0)),
+            func.code(only),
+            [0, 1].map(|index| func.operands(only)[index]),
+        );
         let first = *kept.entry(key).or_insert(block);
         if first != block {
             func.remove(only);
@@ -76,7 +81,8 @@ fn step(func: &Function, inst: Inst, numbers: &mut Numbers) -> bool {
 /// The move that is all that `block` does before it jumps, and the register that it sets.
 fn lone_move(func: &Function, block: Block) -> Option<(Inst, Reg)> {
     let (only, jump) = (func.first_inst(block)?, func.terminator(block));
-    let is_move = func.op(only) == Op::Copy || matches!(Opcode::of(func, only), Some(Opcode::Mov64Imm | Opcode::Mov32Imm));
+    let is_move = func.op(only) == Op::Copy
+        || matches!(Opcode::of(func, only), Some(Opcode::Mov64Imm | Opcode::Mov32Imm));
     (is_move && func.next_inst(only) == Some(jump) && func.op(jump) == Op::Jump && block != func.entry())
         .then(|| Some((only, func.defs(only)[0].as_reg()?)))?
 }
@@ -87,13 +93,16 @@ fn hoistable(func: &Function, block: Block, liveness: &LiveUnits, numbers: &Numb
     Opcode::of(func, branch)?.condition()?;
     let targets = [0, 1].map(|index| func.edge_target(func.successor(block, index)));
     let moves = targets.map(|target| lone_move(func, target).filter(|_| func.predecessor_count(target) == 1));
-    let is_repeat = |&(only, reg): &(Inst, Reg)| number_set_by(func, only).is_some_and(|number| numbers[usize::from(reg.0)] == Some(number));
+    let is_repeat = |&(only, reg): &(Inst, Reg)| {
+        number_set_by(func, only).is_some_and(|number| numbers[usize::from(reg.0)] == Some(number))
+    };
     if moves.iter().flatten().any(is_repeat) {
         return None;
     }
     (0..2).find_map(|side| {
         let (only, reg) = moves[side]?;
-        let is_read = func.uses(branch).contains(&reg.into()) || liveness.live_in(targets[1 - side]).overlaps(MACHINE.units(reg));
+        let is_read = func.uses(branch).contains(&reg.into())
+            || liveness.live_in(targets[1 - side]).overlaps(MACHINE.units(reg));
         (!is_read).then_some(only)
     })
 }

@@ -17,7 +17,10 @@ const STRETCH: usize = 5000;
 const MAX_SPAN: usize = 4;
 
 fn length(func: &Function, inst: Inst) -> usize {
-    1 + usize::from(matches!(Opcode::of(func, inst), Some(Opcode::Wide | Opcode::FrameAddress | Opcode::ZeroExtend)))
+    1 + usize::from(matches!(
+        Opcode::of(func, inst),
+        Some(Opcode::Wide | Opcode::FrameAddress | Opcode::ZeroExtend)
+    ))
 }
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {

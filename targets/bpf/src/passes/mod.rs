@@ -24,5 +24,7 @@ pub(crate) const SIMPLIFY_PATCHABLE: Pass = Pass::required(
     "folds CO-RE offsets into accesses, and amounts into shifts",
     simplify_patchable::run,
 );
-pub(crate) const EDGE_MOVES: Pass = Pass::optional("bpf-edge-moves", "saves the jumps that moves on edges cost", edge_moves::run);
-pub(crate) const FAR_JUMPS: Pass = Pass::required("bpf-far-jumps", "leads jumps that are too long through others", far_jumps::run);
+pub(crate) const EDGE_MOVES: Pass =
+    Pass::optional("bpf-edge-moves", "saves the jumps that moves on edges cost", edge_moves::run);
+pub(crate) const FAR_JUMPS: Pass =
+    Pass::required("bpf-far-jumps", "leads jumps that are too long through others", far_jumps::run);

@@ -7,7 +7,8 @@
 //! call, and a struct that is passed by value is a copy.
 
 use defuse_mir::{
-    AsmRole, Definition, Flags, Function, Head, Inst, IntCond, MemFlags, MemInfo, Module, Op, Result, Type, Value,
+    AsmRole, Definition, Flags, Function, Head, Inst, IntCond, MemFlags, MemInfo, Module, Op, Result, Type,
+    Value,
 };
 use defuse_target::Context;
 
@@ -23,8 +24,8 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
     let insts: Vec<Inst> = func.all_insts().collect();
     for &inst in &insts {
         match func.op(inst) {
-Call => calls::settle_arguments(func, module, inst),
-Branch | Select => test_whole_boolean(func, inst),
+            Call => calls::settle_arguments(func, module, inst),
+            Branch | Select => test_whole_boolean(func, inst),
             Intrinsic => lower_barrier(func, module, inst),
             InlineAsm => widen_asm_inputs(func, inst),
             Load | LoadZExt | LoadSExt | Store | MemSet | MemCopy | MemMove => {
@@ -57,7 +58,8 @@ Branch | Select => test_whole_boolean(func, inst),
 
 /// Makes `inst` test a C `bool` against zero, which needs no mask.
 fn test_whole_boolean(func: &mut Function, inst: Inst) {
-    let cut = func.defined_by(func.arg(inst, 0), Op::Trunc).filter(|&cut| func.flags(cut).contains(Flags::NUW));
+    let cut =
+        func.defined_by(func.arg(inst, 0), Op::Trunc).filter(|&cut| func.flags(cut).contains(Flags::NUW));
     if let Some(whole) = cut.map(|cut| func.arg(cut, 0)).filter(|&whole| func.ty(whole).is_int()) {
         let is_set = func.before(inst).icmp_imm(IntCond::Ne, whole, 0);
         func.set_arg(inst, 0, is_set);

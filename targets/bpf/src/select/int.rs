@@ -137,7 +137,8 @@ impl Isel<'_> {
         }
         let mut is_narrow = func.ty(a) == Type::I32;
         // The front end widens a test of a helper's `int` result into a mask.
-        if let Some(mask) = func.defined_by(a, Op::And).filter(|_| self.features.is_v3() && func.use_count(a) == 1)
+        if let Some(mask) =
+            func.defined_by(a, Op::And).filter(|_| self.features.is_v3() && func.use_count(a) == 1)
             && func.as_bits(func.arg(mask, 1)) == Some(u32::MAX.into())
             && let Some(bits) = func.as_bits(b).filter(|bits| bits >> 32 == 0 && !cond.is_signed())
         {
