@@ -23,7 +23,11 @@ static u64 blend(u64 a, u32 b)
 {
 	u64 count;
 	asm(".rept 3; %0 += %0; .endr; %0 |= %1" : "+r"(a) : "i"(5));
+#if VERSION >= 3
 	asm("%0 += 1 + 2" : "+w"(b));
+#else
+	asm("%0 += 1 + 2" : "+r"(b));
+#endif
 	asm volatile("r1 = %1 ll; %0 = *(u64 *)(r1 + 0); %0 += 1; *(u64 *)(r1 + 0) = %0"
 		     : "=&r"(count) : "i"(&counter) : "r1", "memory");
 	return a + b + count;

@@ -55,7 +55,7 @@ RUN {
 	record = (struct packed){io->a, io->b, io->c, io->d};
 	copy = triple;
 	io->out[3] = sum_of(&copy);
-	io->out[4] = fields.low + fields.middle + fields.high;
+	io->out[4] = fields.low + fields.middle + (u64)fields.high;
 	text[io->b & 7] = io->c;
 	io->out[5] = text[io->c & 7] + text[12];
 	int order = memcmp(text, "hello", 5);

@@ -63,6 +63,11 @@ pub trait PeepholeHooks: Sync {
         true
     }
 
+    /// Whether what reads a value that its loop carries may move down to where it is needed.
+    fn sinks_uses_of_carried_values(&self) -> bool {
+        true
+    }
+
     /// Whether one copy of the allocated `inst` may serve several paths that each have their own.
     fn may_share_between_paths(&self, func: &Function, inst: Inst) -> bool {
         true

@@ -62,6 +62,12 @@ impl PeepholeHooks for Processor {
         func.args(inst).next().is_none() || Opcode::of(func, inst) == Some(SpaceCast)
     }
 
+    fn sinks_uses_of_carried_values(&self) -> bool {
+        // A counter with uses spread over the body is spilled and reloaded piecemeal, and a verifier
+        // that loses sight of it walks every iteration.
+        false
+    }
+
     fn may_share_between_paths(&self, func: &Function, inst: Inst) -> bool {
         // The kernel rewrites an access for the one kind of pointer that reaches it, and a call for its
         // one map or type.

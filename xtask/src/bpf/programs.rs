@@ -96,11 +96,14 @@ impl Subject {
         let code = |object: &Path| -> Result<Vec<String>> {
             let listing = Cmd::new("llvm-objdump-22").arg("-d").arg(object).run()?;
             // The assembler resolves a call within a section, which defuse leaves to the loader.
-            Ok(listing
+            let mut lines: Vec<String> = listing
                 .lines()
                 .filter(|line| line.starts_with(' ') && !line.contains("call"))
                 .map(String::from)
-                .collect())
+                .collect();
+            // It also puts `.text` first.
+            lines.sort();
+            Ok(lines)
         };
         let ours = code(&object)?;
         ensure!(!ours.is_empty() && ours == code(&assembled)?, "the assembly has other code than the object");

@@ -5,9 +5,9 @@
 //! block that dominates its uses. Nothing sinks into a loop. A load sinks only into a successor that
 //! has no other predecessor, and past nothing that writes memory.
 
-use defuse_mir::analysis::DomTree;
+use defuse_mir::analysis::{DomTree, Loops};
 use defuse_mir::entity::EntityRef;
-use defuse_mir::{Block, Edge, EdgeKind, Effects, Function, Inst, Op, Position, Result, Value};
+use defuse_mir::{Block, Edge, EdgeKind, Effects, Function, Inst, Op, Position, Result, Value, ValueDef};
 use defuse_target::{Context, Pass, PeepholeHooks};
 
 use super::{is_cheap, is_memory_barrier, is_pure, touches_condition};
@@ -61,6 +61,12 @@ fn steps_access_before(func: &Function, hooks: &dyn PeepholeHooks, inst: Inst) -
     })
 }
 
+/// Whether `inst` reads a parameter of the header of its loop.
+fn reads_carried_value(func: &Function, loops: &Loops, inst: Inst) -> bool {
+    let header = loops.innermost(func.block_of(inst)).map(|current| ValueDef::Param(loops.header(current)));
+    func.args(inst).any(|arg| Some(func.def(arg)) == header)
+}
+
 fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     if func.next_block(func.entry()).is_none() {
         return Ok(());
@@ -94,6 +100,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
                 && (is_load || is_pure(func, inst) || func.op(inst) == Op::Undef)
                 && !touches_condition(func, inst)
                 && !(loops.depth(block) != 0 && steps_access_before(func, hooks, inst))
+                && (hooks.sinks_uses_of_carried_values() || !reads_carried_value(func, &loops, inst))
             {
                 let is_free = is_pure(func, inst) || !is_load;
                 let mut target = match need {
