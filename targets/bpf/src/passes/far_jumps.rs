@@ -12,11 +12,15 @@ use crate::Processor;
 use crate::insts::Opcode;
 
 /// The instructions of a stretch, and how many stretches a jump may span. What is left of the reach is
-/// for relays, for inline assembly and for the last block of each stretch.
+/// for relays, for what assembly repeats and for the last block of each stretch.
 const STRETCH: usize = 5000;
 const MAX_SPAN: usize = 4;
 
+/// About how many slots `inst` takes.
 fn length(func: &Function, inst: Inst) -> usize {
+    if let Some(asm) = func.inline_asm(inst) {
+        return asm.template.split([';', '\n']).count();
+    }
     1 + usize::from(matches!(
         Opcode::of(func, inst),
         Some(Opcode::Wide | Opcode::FrameAddress | Opcode::ZeroExtend)
@@ -24,7 +28,7 @@ fn length(func: &Function, inst: Inst) -> usize {
 }
 
 pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
-    if context.subtarget_as::<Processor>().features.is_v4() || func.inst_count() < MAX_SPAN * STRETCH / 2 {
+    if context.subtarget_as::<Processor>().features.is_v4() {
         return Ok(());
     }
     let (mut stretch_of, mut ends, mut filled) = (SecondaryMap::<Block, usize>::new(), Vec::new(), 0);
@@ -35,6 +39,9 @@ pub(super) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
             ends.push(block);
             filled = 0;
         }
+    }
+    if ends.len() <= MAX_SPAN {
+        return Ok(());
     }
     let mut edges: Vec<Edge> = func.blocks().flat_map(|block| func.successors(block)).collect();
     let mut relays = HashMap::<(usize, Block), Block>::default();

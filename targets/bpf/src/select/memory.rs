@@ -107,9 +107,16 @@ impl Isel<'_> {
             .as_bits(value)
             .and_then(|bits| i32::try_from(mem.ty.sign_extend(bits & mem.ty.mask())).ok());
         let [base, offset] = self.address(inst);
-        let (opcodes, value) = match imm.filter(|_| self.features.is_v4()) {
-            Some(imm) => ([Store8Imm, Store16Imm, Store32Imm, Store64Imm], imm.into()),
-            None => ([Store8, Store16, Store32, Store64], self.reg(value).into()),
+        let from_register = [Store8, Store16, Store32, Store64];
+        let (opcodes, value) = match imm {
+            Some(imm) if self.features.is_v4() => {
+                ([Store8Imm, Store16Imm, Store32Imm, Store64Imm], imm.into())
+            }
+            // With its sign a 32-bit number takes one instruction, and the upper half is not stored.
+            Some(imm) if !self.features.alu32 => {
+                (from_register, self.at.machine_value(Mov64Imm, &[imm.into()]).into())
+            }
+            _ => (from_register, self.reg(value).into()),
         };
         self.at.machine_inst(self.head_for(inst, by_size(opcodes, &mem)), &[value, base, offset]);
         Ok(())
