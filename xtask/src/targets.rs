@@ -1,7 +1,7 @@
 //! The table of machines on which programs are tested.
 
-use crate::musl::Musl;
 use crate::bpf;
+use crate::musl::Musl;
 use crate::packages::{self, Package};
 use crate::platform::{Glibc, Platform};
 use crate::process::Cmd;

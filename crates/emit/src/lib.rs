@@ -22,7 +22,7 @@ pub use elf::add_in_place;
 pub use frames::{CallFrames, FrameConvention, FrameRule};
 pub use islands::Literal;
 pub use names::symbol_name;
-pub use object::{Companion, Format, FunctionCode, Object};
+pub use object::{AddOffset, Companion, Format, FunctionCode, Object};
 pub use text::escaped;
 
 /// The numbers of the ELF format, for targets to name their machine and relocations.

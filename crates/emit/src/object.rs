@@ -5,6 +5,9 @@ use defuse_mir::{Module, Result, Symbol};
 use crate::Chunk;
 use crate::sections::Sections;
 
+/// Adds an offset to the bytes that start at a relocation of some kind.
+pub type AddOffset = fn(&Module, u32, &mut [u8], u64);
+
 /// A target's flavour of ELF and of assembly.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -24,9 +27,8 @@ pub struct Format {
     pub type_prefix: char,
     /// Whether the code must work at any address, so that constants with addresses need relocating.
     pub position_independent: bool,
-    /// If local symbols are to be relocated as places in their sections: adds an offset to the bytes
-    /// that start at a relocation of some kind.
-    pub section_relative: Option<fn(&Module, u32, &mut [u8], u64)>,
+    /// If local symbols are to be relocated as places in their sections, how.
+    pub section_relative: Option<AddOffset>,
     /// What comes before its number in the section name of an address space other than 0, if each has one.
     pub space_section: Option<&'static str>,
     /// The directives at the top of assembly text.

@@ -25,7 +25,7 @@ pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
     let mut order: Vec<Slot> = slots.keys().filter(|&slot| used.contains(slot)).collect();
     // The most aligned come first, and last among them those that leave room for less aligned ones.
     order.sort_by_key(|&slot| {
-        (Reverse(slots[slot].align_log2), slots[slot].size % (1 << slots[slot].align_log2) != 0)
+        (Reverse(slots[slot].align_log2), !slots[slot].size.is_multiple_of(1 << slots[slot].align_log2))
     });
     let mut bytes = 0u64;
     for &slot in &order {

@@ -12,14 +12,14 @@
 #include <string.h>
 
 enum { ROUNDS = 200, INPUTS = 4, WORDS = 64 };
-typedef unsigned long long u64;
+typedef unsigned long long word;
 
 // Numbers at the edges of each width, and random ones of any length.
-static u64 next_input(void)
+static word next_input(void)
 {
-	static u64 state = 1;
+	static word state = 1;
 	state = state * 6364136223846793005 + 1442695040888963407;
-	u64 bits = state ^ state >> 29, edge = 1ULL << ((8 << (bits >> 8 & 3)) - 1);
+	word bits = state ^ state >> 29, edge = 1ULL << ((8 << (bits >> 8 & 3)) - 1);
 	switch (state >> 61) {
 	case 0: return edge - (bits & 1);
 	case 1: return -edge - (bits & 1);
@@ -29,10 +29,10 @@ static u64 next_input(void)
 	}
 }
 
-static void run_rounds(int (*call)(u64 *words))
+static void run_rounds(int (*call)(word *words))
 {
 	for (int round = 0; round < ROUNDS; round++) {
-		u64 words[WORDS] = {0};
+		word words[WORDS] = {0};
 		for (int i = 0; i < INPUTS; i++)
 			words[i] = next_input();
 		printf("%d:", call(words));
@@ -44,7 +44,7 @@ static void run_rounds(int (*call)(u64 *words))
 
 #ifdef NATIVE
 
-int run(u64 *words);
+int run(word *words);
 
 int main(void)
 {
@@ -119,7 +119,7 @@ static bool load(struct bpf_object *object, struct bpf_program *wanted, FILE *re
 	return is_loaded;
 }
 
-static int test_run(u64 *words)
+static int test_run(word *words)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = words, .ctx_size_in = WORDS * sizeof *words);
 	if (bpf_prog_test_run_opts(program_fd, &options) != 0) {

@@ -25,8 +25,8 @@ pub(super) fn split(mut text: &str, comment: Option<char>) -> Vec<Token<'_>> {
     loop {
         text = text.trim_start_matches([' ', '\t', '\r']);
         let Some(first) = text.chars().next() else { return tokens };
-        let length = if text.starts_with("/*") {
-            text[2..].find("*/").map_or(text.len(), |end| end + 4)
+        let length = if let Some(inside) = text.strip_prefix("/*") {
+            inside.find("*/").map_or(text.len(), |end| end + 4)
         } else if Some(first) == comment || text.starts_with("//") {
             text.find('\n').unwrap_or(text.len())
         } else {
