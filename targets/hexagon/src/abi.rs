@@ -9,6 +9,8 @@ use crate::regs;
 /// The number of registers that hold arguments.
 pub(crate) const ARGUMENT_REGS: u16 = 6;
 
+const MAX_ALIGN_LOG2: u8 = 20;
+
 /// Where one parameter or result is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Place {
@@ -24,6 +26,8 @@ pub(crate) struct Assignment {
     /// The number of the first register that is still free.
     pub(crate) next_reg: u16,
     pub(crate) stack_bytes: u32,
+    /// The most that an argument on the stack is aligned to.
+    pub(crate) stack_align: u32,
 }
 
 /// Refuses what the ABI has no place for.
@@ -42,7 +46,7 @@ impl Assignment {
         let mut this = Assignment::default();
         for param in params {
             let place = match param.role {
-                ParamRole::ByValue(bytes) => this.on_stack(bytes.max(8), 1 << param.align_log2.min(3)),
+                ParamRole::ByValue(bytes) => this.on_stack(bytes.max(8), 1 << param.align_log2.min(MAX_ALIGN_LOG2)),
                 _ => {
                     // The words of a vector go in pairs, as one long number would.
                     let starts_vector = param.unit_len > 1 && !param.is_aggregate && param.align_log2 >= 3;
@@ -65,6 +69,7 @@ impl Assignment {
     }
 
     fn on_stack(&mut self, bytes: u32, align: u32) -> Place {
+        self.stack_align = self.stack_align.max(align);
         let offset = self.stack_bytes.next_multiple_of(align);
         self.stack_bytes = offset.saturating_add(bytes).min(1 << 30);
         Place::Stack(offset)

@@ -27,7 +27,19 @@ impl Isel<'_> {
         }
         abi::check(&info.signature)?;
         let args: SmallVec<[Value; 8]> = self.at.func.args(inst).collect();
-        Ok(self.call_value(args[0], &args[1..], info, false))
+        let has_copies = info.signature.params.iter().any(|param| matches!(param.role, ParamRole::ByValue(_)));
+        let align = if has_copies { Assignment::new(&info.signature.params).stack_align as i32 } else { 0 };
+        if align <= 8 {
+            return Ok(self.call_value(args[0], &args[1..], info, false));
+        }
+        // An argument needs more alignment than the stack has, so the stack pointer moves down for the call.
+        (self.at.func.frame.is_dynamic, self.at.func.frame.has_frame_pointer) = (true, true);
+        let top = self.emit(Opcode::StackAddress, &[0.into()]);
+        let aligned = self.binary(Opcode::AndImm, top, -align);
+        self.emit_inst(Opcode::SetStack, &[aligned.into()]);
+        let results = self.call_value(args[0], &args[1..], info, false);
+        self.emit_inst(Opcode::SetStack, &[top.into()]);
+        Ok(results)
     }
 
     /// Calls a function of the run-time library.
