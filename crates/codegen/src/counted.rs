@@ -147,8 +147,11 @@ fn convert(func: &mut Function, counted: &Counted, counter: Type) {
     if let Some(cond) = while_short {
         // The first iteration runs anyway, and a last step may pass the limit.
         let mut builder = func.before(jump);
-        let (has_room, least) =
-            (builder.icmp(cond, start, limit), builder.binary_imm(Op::Add, start, step.signum()));
+        let least = match builder.func.as_signed(start) {
+            Some(start) => builder.func.int(builder.func.ty(limit), start.wrapping_add(step.signum())),
+            None => builder.binary_imm(Op::Add, start, step.signum()),
+        };
+        let has_room = builder.icmp(cond, start, limit);
         limit = builder.select(has_room, limit, least);
     }
     let (from, to) = if step > 0 { (start, limit) } else { (limit, start) };

@@ -46,7 +46,9 @@ impl Assignment {
         let mut this = Assignment::default();
         for param in params {
             let place = match param.role {
-                ParamRole::ByValue(bytes) => this.on_stack(bytes.max(8), 1 << param.align_log2.min(MAX_ALIGN_LOG2)),
+                ParamRole::ByValue(bytes) => {
+                    this.on_stack(bytes.max(8), 1 << param.align_log2.min(MAX_ALIGN_LOG2))
+                }
                 _ => {
                     // The words of a vector go in pairs, as one long number would.
                     let starts_vector = param.unit_len > 1 && !param.is_aggregate && param.align_log2 >= 3;

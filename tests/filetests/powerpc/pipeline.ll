@@ -1,5 +1,5 @@
 ; RUN: -mtriple=powerpc64le-unknown-linux-gnu -mcpu=pwr9 -O3
-; A guard, a prologue, a repeated kernel without moves, an epilogue, and the original loop.
+; A guard, a prologue, a repeated kernel, an epilogue, and the original loop. The store keeps a copy of its pointer.
 ; FIRES: modulo-schedule.kernels-repeated
 define void @poly(ptr noalias %dst, ptr noalias %src, double %k, i64 %n) nounwind {
 entry:

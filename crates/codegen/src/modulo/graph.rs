@@ -1,7 +1,7 @@
 //! The dependences of a loop's body, within an iteration and from one to a later one.
 
 use defuse_mir::{Block, Edge, Effects, Function, HashMap, Inst, Op, Value};
-use defuse_target::{Context, Timing};
+use defuse_target::{Context, IssueModel, Timing};
 
 use super::Refusal;
 use super::memory::{self, Floating};
@@ -48,6 +48,7 @@ pub(super) struct Read {
     pub(super) tied_to: Option<Value>,
 }
 
+#[derive(Clone)]
 pub(super) struct LoopGraph {
     pub(super) body: Block,
     pub(super) back: Edge,
@@ -60,13 +61,18 @@ pub(super) struct LoopGraph {
     /// By rising `to`.
     pub(super) dependences: Vec<Dependence>,
     /// For each node, the numbers of the dependences that lead to it, and of those that leave it.
-    incoming: Vec<Vec<u16>>,
-    outgoing: Vec<Vec<u16>>,
+    incoming: Vec<Vec<usize>>,
+    outgoing: Vec<Vec<usize>>,
     pub(super) nodes: HashMap<Inst, usize>,
 }
 
 impl LoopGraph {
-    pub(super) fn new(func: &mut Function, context: &Context<'_>, body: Block) -> Result<LoopGraph, Refusal> {
+    pub(super) fn new(
+        func: &mut Function,
+        context: &Context<'_>,
+        model: IssueModel,
+        body: Block,
+    ) -> Result<LoopGraph, Refusal> {
         let mut insts: Vec<Inst> = func.insts(body).take(MAX_NODES + 2).collect();
         if insts.len() > MAX_NODES + 1 || func.params(body).len() > MAX_NODES {
             return Err(Refusal::TooLong);
@@ -88,12 +94,23 @@ impl LoopGraph {
         };
         memory::add_dependences(&mut graph, func, context);
         graph.add_values(func, context);
-        graph.dependences.sort_by_key(|edge| edge.to);
-        for (number, edge) in graph.dependences.iter().enumerate() {
-            graph.incoming[edge.to].push(number as u16);
-            graph.outgoing[edge.from].push(number as u16);
+        let mut with_ties = graph.clone();
+        with_ties.order_ties();
+        graph.index();
+        with_ties.index();
+        // The allocator copies a tied input that is still needed, which is cheaper than a long recurrence.
+        let bound = with_ties.recurrence_bound(graph.all());
+        let copying_pays = bound > super::place::resource_bound(&graph, model) + 1
+            && bound > graph.recurrence_bound(graph.all()) + 1;
+        Ok(if copying_pays { graph } else { with_ties })
+    }
+
+    fn index(&mut self) {
+        self.dependences.sort_by_key(|edge| edge.to);
+        for (number, edge) in self.dependences.iter().enumerate() {
+            self.incoming[edge.to].push(number);
+            self.outgoing[edge.from].push(number);
         }
-        Ok(graph)
     }
 
     pub(super) fn len(&self) -> usize {
@@ -105,11 +122,11 @@ impl LoopGraph {
     }
 
     pub(super) fn incoming(&self, node: usize) -> impl Iterator<Item = &Dependence> {
-        self.incoming[node].iter().map(|&number| &self.dependences[usize::from(number)])
+        self.incoming[node].iter().map(|&number| &self.dependences[number])
     }
 
     pub(super) fn outgoing(&self, node: usize) -> impl Iterator<Item = &Dependence> {
-        self.outgoing[node].iter().map(|&number| &self.dependences[usize::from(number)])
+        self.outgoing[node].iter().map(|&number| &self.dependences[number])
     }
 
     /// The position of `value` among the body's parameters.
@@ -152,7 +169,10 @@ impl LoopGraph {
                 self.reads.push(Read { reader, writer, value, distance, tied_to });
             }
         }
-        // A tied input is overwritten, so its other readers come first wherever they did before.
+    }
+
+    /// A tied input is overwritten, so its other readers come first wherever they did before.
+    fn order_ties(&mut self) {
         for tied in self.reads.iter().filter(|read| read.tied_to.is_some()) {
             for other in self.reads.iter().filter(|other| other.value == tied.value) {
                 if (other.distance, other.reader) < (tied.distance, tied.reader)

@@ -89,7 +89,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     for current in loops.iter().filter(|&it| loops.own_blocks(it).len() == loops.blocks(it).len()) {
         let body = loops.header(current);
         let planned = site(func, hooks, body, loops.blocks(current).len()).and_then(|site| {
-            let graph = LoopGraph::new(func, context, body)?;
+            let graph = LoopGraph::new(func, context, model, body)?;
             Ok((schedule(func, context, &graph, model)?, graph, site))
         });
         let name = context.module.symbol(func.symbol).display_name();
@@ -152,7 +152,9 @@ fn schedule(
         return Err(Refusal::NoGain { bound, plain });
     }
     let (mut refusal, sets) = (Refusal::NoSchedule { bound, plain }, order::node_sets(graph));
-    for interval in (bound..=longest).take(MAX_TRIES) {
+    // An iteration must also fit in its stages.
+    let length = graph.earliest_starts(graph.all(), plain).into_iter().flatten().max().unwrap_or(0);
+    for interval in (bound.max(length / MAX_STAGES + 1)..=longest).take(MAX_TRIES) {
         for times in place::attempts(graph, model, interval, &sets) {
             let mut schedule = Schedule { interval, times, copies: 1, bounds };
             assert!(schedule.is_valid(graph, model), "the schedule breaks a dependence or a resource");

@@ -259,9 +259,7 @@ impl<'a> Relaxable for Labelled<'a> {
         match asm.unit() {
             _ if has_room => *asm = far,
             _ if self.detour.is_some() || asm.opcode == Opcode::Jump && asm.predicate.is_none() => {
-                return Err(Error::new(
-                    "the function is too long for its jumps, past 64 KiB in a full packet",
-                ));
+                return Err(Error::new("a jump in a full packet is past the limit of 8 MiB"));
             }
             Unit::Control => (self.detour, *asm) = (Some(far), Asm::new(Opcode::Nop, &[])),
             _ => {

@@ -27,7 +27,8 @@ impl Isel<'_> {
         }
         abi::check(&info.signature)?;
         let args: SmallVec<[Value; 8]> = self.at.func.args(inst).collect();
-        let has_copies = info.signature.params.iter().any(|param| matches!(param.role, ParamRole::ByValue(_)));
+        let has_copies =
+            info.signature.params.iter().any(|param| matches!(param.role, ParamRole::ByValue(_)));
         let align = if has_copies { Assignment::new(&info.signature.params).stack_align as i32 } else { 0 };
         if align <= 8 {
             return Ok(self.call_value(args[0], &args[1..], info, false));
