@@ -62,6 +62,8 @@ struct Packetizer {
     heights: Vec<u16>,
     places: Vec<usize>,
     order: Vec<u16>,
+    /// What each placed node, and what it orders in its packet, does to memory.
+    accesses: Vec<Effects>,
 }
 
 fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
@@ -94,6 +96,12 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
         context.count_many("packetize.packets", this.packets.len() as u64);
     });
     Ok(())
+}
+
+/// The `effects` of a load or a store, and none for anything else. A callee runs after the packet of its call.
+fn access_effects(effects: Effects) -> Effects {
+    let is_access = effects.intersects(Effects::READS | Effects::WRITES) && !effects.contains(Effects::CALL);
+    if is_access { effects } else { Effects::empty() }
 }
 
 fn as_bits(units: UnitSet) -> u64 {
@@ -170,6 +178,8 @@ impl Packetizer {
     fn rank(&mut self, func: &Function, count: usize) {
         self.places.clear();
         self.places.resize(self.graph.len(), 0);
+        self.accesses.clear();
+        self.accesses.resize(self.graph.len(), Effects::empty());
         self.heights.clear();
         self.heights.resize(self.graph.len(), 0);
         for node in (0..self.graph.len()).rev() {
@@ -202,23 +212,24 @@ impl Packetizer {
         })
     }
 
-    /// The first packet that the dependences of `node` allow. A packet's loads do not see its stores.
+    /// The nodes that `node` follows for their effects.
+    fn ordered_before(&self, node: usize) -> impl Iterator<Item = usize> {
+        let by_effects = |kind| matches!(kind, DependenceKind::Memory | DependenceKind::Order);
+        self.graph.dependences(node).iter().filter(move |edge| by_effects(edge.kind)).map(|edge| edge.on)
+    }
+
+    /// The first packet that the dependences of `node` allow. A packet's loads do not see its stores, and its
+    /// volatile accesses have no order.
     fn earliest(&self, func: &Function, node: usize) -> usize {
-        let effects = func.effects(self.run[node]);
-        let is_access = |effects: Effects| effects.intersects(Effects::READS | Effects::WRITES);
-        let allowed = self.graph.dependences(node).iter().map(|dependence| {
-            let earlier = self.run[dependence.on];
-            let must_see = || {
-                let before = func.effects(earlier);
-                is_access(before) && is_access(effects) && (before | effects).contains(Effects::ORDERED)
-                    || before.contains(Effects::WRITES) && effects.contains(Effects::READS)
-            };
-            let is_by_effects = matches!(dependence.kind, DependenceKind::Memory | DependenceKind::Order);
-            let waits = func.clobbers(earlier).is_some()
-                || is_by_effects && !effects.contains(Effects::CALL) && must_see();
-            self.places[dependence.on] + usize::from(waits)
-        });
-        allowed.max().unwrap_or(0)
+        let after_call = |on: usize| self.places[on] + usize::from(func.clobbers(self.run[on]).is_some());
+        let earliest = self.graph.dependences(node).iter().map(|edge| after_call(edge.on)).max().unwrap_or(0);
+        let effects = access_effects(func.effects(self.run[node]));
+        let must_wait = |before: Effects| {
+            !before.is_empty() && (before | effects).contains(Effects::ORDERED)
+                || before.contains(Effects::WRITES) && effects.contains(Effects::READS)
+        };
+        let is_in_the_way = |on: usize| self.places[on] == earliest && must_wait(self.accesses[on]);
+        earliest + usize::from(!effects.is_empty() && self.ordered_before(node).any(is_in_the_way))
     }
 
     fn place_node(
@@ -238,6 +249,13 @@ impl Packetizer {
             self.blocks[block].live_in |= member.writes;
         }
         self.places[node] = hoisted.unwrap_or_else(|| self.place(func, context, member, earliest.max(floor)));
+        // The graph orders accesses on the two sides of a fence only by way of that, so it stands for those before it.
+        let beside = self.ordered_before(node).filter(|&on| self.places[on] == self.places[node]);
+        let (own, before) = (
+            access_effects(func.effects(member.inst)),
+            beside.fold(Effects::empty(), |all, on| all | self.accesses[on]),
+        );
+        self.accesses[node] = if own.is_empty() { before } else { own };
     }
 
     /// Puts `member` in the first packet from `earliest` on that takes it.
