@@ -5,7 +5,7 @@ u64 total;
 static u32 calls = 5;
 static const s16 table[8] = {3, -1, 400, -32768, 32767, 9, -77, 0};
 struct __attribute__((packed)) packed { u8 tag; u64 wide; s16 half; u32 word; } record;
-struct triple { u64 first, second, third; };
+struct __attribute__((preserve_static_offset)) triple { u64 first, second, third; };
 struct fields { u32 low : 3; s32 middle : 11; u64 high : 40; };
 
 int memcmp(const void *, const void *, unsigned long);
@@ -30,6 +30,7 @@ SUBPROGRAM u64 mix(u64 value)
 
 SUBPROGRAM u64 sum_of(struct triple *triple)
 {
+	triple->third += 9;
 	return triple->first + 3 * triple->second + 5 * triple->third;
 }
 

@@ -32,7 +32,7 @@ fn parse(dump: &str) -> Vec<Record> {
             continue;
         }
         for word in start.map_or(line, |start| start.1).split_whitespace() {
-            match word.split_once("type_id=").and_then(|parts| parts.1.parse().ok()) {
+            match word.split_once("type_id=").and_then(|parts| parts.1.trim_end_matches(',').parse().ok()) {
                 Some(id) => record.references.push(id),
                 None => record.text.extend([word, " "]),
             }
