@@ -47,7 +47,7 @@ impl<R: Relaxable> Assembler<R> {
         if func.predecessors(block).any(is_named) || func.block_label(block).is_some() {
             self.bind(block.into());
         }
-        let orphans = func.orphaned_labels().take_while(|_| block == func.entry());
+        let orphans = (block == func.entry()).then(|| func.orphaned_labels()).into_iter().flatten();
         for symbol in orphans.chain(func.block_label(block)) {
             self.fixed.label_line(symbol_name(module, symbol));
         }
