@@ -23,7 +23,9 @@ fn samples() -> impl Iterator<Item = Slot> {
                 slot.imm = match opcode {
                     Opcode::Wide => i64::from(imm) << 20 | 3,
                     Opcode::SpaceCast | Opcode::WidePseudo => i64::from(dst) << 16 | i64::from(src),
-                    _ if has(&["{imm}", "{far}", "{callee}"]) => imm.into(),
+                    // llvm-mc takes a longer distance only as a label.
+                    Opcode::GotoFar => offset.into(),
+                    _ if has(&["{imm}", "{callee}"]) => imm.into(),
                     _ => slot.imm,
                 };
                 slot
