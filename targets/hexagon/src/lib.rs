@@ -143,7 +143,6 @@ impl Target for Hexagon {
             regalloc::LIVE_VARIABLES,
             regalloc::LIVE_INTERVALS,
             regalloc::REGALLOC,
-            codegen::COPY_PROPAGATION,
             codegen::frame::SHRINK_WRAP,
             FRAME,
             codegen::IF_CONVERT,

@@ -9,7 +9,8 @@ use crate::encode::WIDTH;
 use crate::insts::{Mode, Opcode, Unit};
 use crate::regs::WORD;
 
-pub(crate) const MODEL: IssueModel = IssueModel::new(WIDTH as u8, true);
+/// The packetiser orders all code, so only loops are worth ordering before allocation as well.
+pub(crate) const MODEL: IssueModel = IssueModel::new(WIDTH as u8, false);
 
 /// How far another store may be for the two to be likely to share a packet.
 const STORE_RANGE: usize = 32;

@@ -72,7 +72,11 @@ define ptr @too_far(ptr %p, ptr %q) nounwind {
 ; ---
 ; Slots and latencies interleave two chains before registers are assigned, so that they do not share one.
 ; FIRES: schedule.cycles-saved
-define void @interleaved(ptr noalias %p, ptr noalias %q, i32 %k) nounwind {
+define void @interleaved(ptr noalias %p, ptr noalias %q, i32 %k, i32 %n) nounwind {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %i.next, %loop ]
   %a = load i32, ptr %p
   %b = mul i32 %a, %k
   %c = mul i32 %b, %b
@@ -81,5 +85,9 @@ define void @interleaved(ptr noalias %p, ptr noalias %q, i32 %k) nounwind {
   %e = mul i32 %d, %k
   %f = mul i32 %e, %e
   store i32 %f, ptr %q
+  %i.next = add i32 %i, 1
+  %more = icmp ne i32 %i.next, %n
+  br i1 %more, label %loop, label %exit
+exit:
   ret void
 }

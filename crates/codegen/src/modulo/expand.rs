@@ -80,7 +80,7 @@ pub(super) fn run(
     let results: Vec<Value> =
         results.into_iter().map(|value| expander.value(value, iterations - 1)).collect();
     let has_remainder = match site.count {
-        TripCount::Known(count) => (count - ahead as u32) % copies as u32 != 0,
+        TripCount::Known(count) => !(count - ahead as u32).is_multiple_of(copies as u32),
         TripCount::Computed { .. } => copies > 1,
     };
     let params = expander.func.params(body).to_vec();

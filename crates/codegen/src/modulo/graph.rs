@@ -2,6 +2,7 @@
 
 use defuse_mir::{Block, Edge, Effects, Function, HashMap, Inst, Op, Value};
 use defuse_target::{Context, IssueModel, Timing};
+use smallvec::SmallVec;
 
 use super::Refusal;
 use super::memory::{self, Floating};
@@ -61,9 +62,11 @@ pub(super) struct LoopGraph {
     /// By rising `to`.
     pub(super) dependences: Vec<Dependence>,
     /// For each node, the numbers of the dependences that lead to it, and of those that leave it.
-    incoming: Vec<Vec<usize>>,
-    outgoing: Vec<Vec<usize>>,
+    incoming: Vec<SmallVec<[usize; 4]>>,
+    outgoing: Vec<SmallVec<[usize; 4]>>,
     pub(super) nodes: HashMap<Inst, usize>,
+    /// The least intervals that the resources and the recurrences allow.
+    pub(super) bounds: [i32; 2],
 }
 
 impl LoopGraph {
@@ -87,30 +90,38 @@ impl LoopGraph {
             nodes: insts.iter().enumerate().map(|(node, &inst)| (inst, node)).collect(),
             insts,
             reads: Vec::new(),
+            bounds: [1; 2],
             floating: vec![None; count],
             dependences: Vec::new(),
-            incoming: vec![Vec::new(); count],
-            outgoing: vec![Vec::new(); count],
+            incoming: Vec::new(),
+            outgoing: Vec::new(),
         };
         memory::add_dependences(&mut graph, func, context);
         graph.add_values(func, context);
-        let mut with_ties = graph.clone();
-        with_ties.order_ties();
-        graph.index();
-        with_ties.index();
+        let loose = graph.dependences.len();
+        graph.order_ties();
+        let without_ties = (graph.dependences.len() > loose).then(|| graph.dependences[..loose].to_vec());
+        graph.finish(model);
         // The allocator copies a tied input that is still needed, which is cheaper than a long recurrence.
-        let bound = with_ties.recurrence_bound(graph.all());
-        let copying_pays = bound > super::place::resource_bound(&graph, model) + 1
-            && bound > graph.recurrence_bound(graph.all()) + 1;
-        Ok(if copying_pays { graph } else { with_ties })
+        if let Some(dependences) = without_ties.filter(|_| graph.bounds[1] > graph.bounds[0] + 1) {
+            let mut copying = LoopGraph { dependences, ..graph.clone() };
+            copying.finish(model);
+            if copying.bounds[1] + 1 < graph.bounds[1] {
+                return Ok(copying);
+            }
+        }
+        Ok(graph)
     }
 
-    fn index(&mut self) {
+    fn finish(&mut self, model: IssueModel) {
+        (self.incoming, self.outgoing) =
+            (vec![SmallVec::new(); self.len()], vec![SmallVec::new(); self.len()]);
         self.dependences.sort_by_key(|edge| edge.to);
         for (number, edge) in self.dependences.iter().enumerate() {
             self.incoming[edge.to].push(number);
             self.outgoing[edge.from].push(number);
         }
+        self.bounds = [super::place::resource_bound(self, model), self.recurrence_bound(self.all())];
     }
 
     pub(super) fn len(&self) -> usize {
@@ -213,13 +224,27 @@ impl LoopGraph {
 
     /// The least interval that the recurrences within `set` allow.
     pub(super) fn recurrence_bound(&self, set: Nodes) -> i32 {
-        let longest = |node| self.outgoing(node).map(|edge| edge.latency).max().unwrap_or(0);
-        let (mut low, mut high) = (1, members(set).map(longest).sum::<i32>());
-        while low < high {
-            let middle = low.midpoint(high);
-            if self.earliest_starts(set, middle).is_some() { high = middle } else { low = middle + 1 }
+        let edges = || self.dependences.iter().filter(|edge| set >> edge.from & set >> edge.to & 1 != 0);
+        let carried = || edges().filter(|edge| edge.distance != 0 && edge.from >= edge.to);
+        // The cycles with one step backwards are quick to measure, and seldom is another one tighter.
+        let (mut bound, mut paths) = (1, vec![None; self.len()]);
+        for first in members(carried().fold(0, |set, edge| set | 1 << edge.to)) {
+            paths.fill(None);
+            paths[first] = Some(0);
+            for node in members(set >> first << first).skip(1) {
+                let within = self.incoming(node).filter(|edge| edge.distance == 0);
+                paths[node] = within.filter_map(|edge| Some(paths[edge.from]? + edge.latency)).max();
+            }
+            let closing = self.incoming(first).filter(|edge| edge.distance != 0);
+            let needs = |edge: &Dependence| {
+                Some((paths[edge.from]? + edge.latency + edge.distance - 1) / edge.distance)
+            };
+            bound = closing.filter_map(needs).fold(bound, i32::max);
         }
-        low
+        while self.earliest_starts(set, bound).is_none() {
+            bound += 1;
+        }
+        bound
     }
 }
 

@@ -95,7 +95,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
         let name = context.module.symbol(func.symbol).display_name();
         match planned {
             Ok((schedule, graph, site)) => {
-                let Schedule { interval, copies, bounds: [resources, recurrences], .. } = schedule;
+                let (Schedule { interval, copies, .. }, [resources, recurrences]) = (&schedule, graph.bounds);
                 context.remark(format_args!(
                     "modulo-schedule: @{name} {body}: bound {} (resources {resources}, recurrences {recurrences}), \
                      interval {interval}, stages {}, kernel copies {copies}",
@@ -103,7 +103,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
                     schedule.stages(),
                 ));
                 context.count("modulo-schedule.pipelined");
-                context.count_many("modulo-schedule.kernels-repeated", (copies > 1).into());
+                context.count_many("modulo-schedule.kernels-repeated", (*copies > 1).into());
                 expand::run(func, hooks, context.subtarget.peephole(), &site, &graph, &schedule);
             }
             Err(refusal) => {
@@ -144,8 +144,7 @@ fn schedule(
     graph: &LoopGraph,
     model: IssueModel,
 ) -> Result<Schedule, Refusal> {
-    let bounds = [place::resource_bound(graph, model), graph.recurrence_bound(graph.all())];
-    let (bound, plain) = (bounds[0].max(bounds[1]), place::plain_interval(graph, model));
+    let (bound, plain) = (graph.bounds[0].max(graph.bounds[1]), place::plain_interval(graph, model));
     // A second copy of the loop must save at least a sixteenth.
     let longest = plain - (plain as u32).div_ceil(16) as i32;
     if bound > longest {
@@ -156,7 +155,7 @@ fn schedule(
     let length = graph.earliest_starts(graph.all(), plain).into_iter().flatten().max().unwrap_or(0);
     for interval in (bound.max(length / MAX_STAGES + 1)..=longest).take(MAX_TRIES) {
         for times in place::attempts(graph, model, interval, &sets) {
-            let mut schedule = Schedule { interval, times, copies: 1, bounds };
+            let mut schedule = Schedule { interval, times, copies: 1 };
             assert!(schedule.is_valid(graph, model), "the schedule breaks a dependence or a resource");
             schedule.copies = lifetimes::copies(graph, &schedule);
             if schedule.stages() > MAX_STAGES || schedule.copies > MAX_COPIES {

@@ -13,8 +13,6 @@ pub(super) struct Schedule {
     pub(super) times: Vec<i32>,
     /// How often the kernel is repeated: a power of two.
     pub(super) copies: i32,
-    /// The least intervals that the resources and the recurrences allow.
-    pub(super) bounds: [i32; 2],
 }
 
 impl Schedule {

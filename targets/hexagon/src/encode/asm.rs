@@ -77,12 +77,12 @@ impl Asm {
 
     /// The operand that [`Asm::reference`] and an extender apply to.
     pub(crate) fn wide_operand(&self) -> usize {
-        self.encoding().extendable().unwrap_or(0)
+        self.encoding().extendable.unwrap_or(0)
     }
 
     /// Gives it an extender if its operand needs one. A label is left to relaxation.
     pub(crate) fn extend_if_needed(&mut self) {
-        let Some(index) = self.encoding().extendable() else { return };
+        let Some(index) = self.encoding().extendable else { return };
         self.is_extended = match self.reference {
             Reference::None => !self.encoding().fields[index].holds(self.operands[index]),
             Reference::Label(_) => self.is_extended,

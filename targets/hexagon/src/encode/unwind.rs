@@ -23,10 +23,10 @@ pub(super) struct Stage {
 impl Stage {
     /// The stage at the start of each block.
     pub(super) fn of_blocks(func: &Function) -> SecondaryMap<Block, Option<Stage>> {
-        let mut stages = SecondaryMap::new();
+        let mut stages = SecondaryMap::<Block, Option<Stage>>::new();
         let mut work = vec![(func.entry(), Stage::default())];
         while let Some((block, stage)) = work.pop() {
-            if stages[block] == None {
+            if stages[block].is_none() {
                 stages[block] = Some(stage);
                 let end = func.insts(block).fold(stage, |stage, inst| stage.after(func, inst));
                 work.extend(func.successor_blocks(block).map(|next| (next, end)));

@@ -67,6 +67,8 @@ pub(crate) struct Encoding {
     pub(crate) fields: [Field; MAX_FIELDS],
     /// A bit for each field that is a number.
     pub(crate) numbers: u8,
+    /// The number of the one field that an extender applies to.
+    pub(crate) extendable: Option<usize>,
     pub(crate) predicate: u32,
     pub(crate) negated: u32,
     pub(crate) is_new: u32,
@@ -77,8 +79,16 @@ impl Encoding {
     pub(crate) const fn parse(pattern: &str) -> Encoding {
         let field = Field { mask: 0, kind: FieldKind::Register, shift: 0, extender: Extender::Never };
         let fields = [field; MAX_FIELDS];
-        let mut this =
-            Encoding { bits: 0, fields, numbers: 0, predicate: 0, negated: 0, is_new: 0, is_likely: 0 };
+        let mut this = Encoding {
+            bits: 0,
+            fields,
+            numbers: 0,
+            extendable: None,
+            predicate: 0,
+            negated: 0,
+            is_new: 0,
+            is_likely: 0,
+        };
         let (text, mut at, mut current) = (pattern.as_bytes(), 0, 0);
         while at < text.len() && at < 32 {
             let bit = 1 << (31 - at);
@@ -107,15 +117,13 @@ impl Encoding {
                 b'!' => field.extender = Extender::Always,
                 digit => field.shift = digit - b'0',
             }
+            if !matches!(this.fields[current].extender, Extender::Never) {
+                this.extendable = Some(current);
+            }
             this.numbers |= (this.fields[current].is_number() as u8) << current;
             at += 1;
         }
         this
-    }
-
-    /// The number of the one field that an extender applies to.
-    pub(crate) fn extendable(&self) -> Option<usize> {
-        self.fields.iter().position(|field| field.extender != Extender::Never)
     }
 }
 

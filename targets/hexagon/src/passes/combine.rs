@@ -97,7 +97,7 @@ fn pair_up(func: &mut Function, first: Transfer) -> Option<&'static str> {
     let later = successors(func.next_inst(first.inst), |&inst| func.next_inst(inst)).take(WINDOW);
     let second =
         later.clone().filter_map(|inst| Transfer::of(func, inst)).find(|it| it.to.0 == first.to.0 ^ 1)?;
-    let (low, high) = if first.to.0 % 2 == 0 { (first, second) } else { (second, first) };
+    let (low, high) = if first.to.0.is_multiple_of(2) { (first, second) } else { (second, first) };
     // A `combine` reads both sources before it writes.
     let opcode = combine_for(high.from, low.from).filter(|_| second.from != first.to.into())?;
     let crosses = |moved: Transfer| {

@@ -3,7 +3,7 @@
 //! All members read their inputs before any writes. A packet is kept in an order in which its members would
 //! do the same one after another, so a new member may depend on an earlier one only through a `.new` form.
 
-use defuse_mir::{Flags, Function, Inst, Reg};
+use defuse_mir::{Effects, Flags, Function, Inst, Reg};
 use defuse_target::Timing;
 use smallvec::SmallVec;
 
@@ -27,6 +27,7 @@ pub(super) struct Member {
     pub(super) opcode: Option<Opcode>,
     pub(super) unit: Unit,
     pub(super) words: u8,
+    pub(super) is_call: bool,
     /// What its word names as inputs, apart from the predicate.
     pub(super) reads: u64,
     pub(super) writes: u64,
@@ -43,6 +44,7 @@ impl Member {
             opcode,
             unit: Unit::Solo,
             words: 1,
+            is_call: false,
             reads: 0,
             writes: 0,
             guard: None,
@@ -59,9 +61,9 @@ impl Member {
             uses
         };
         // A call's results come after the packet.
-        let is_call = func.clobbers(inst).is_some();
+        this.is_call = opcode.desc().effects.contains(Effects::CALL);
         (this.reads, this.writes) =
-            (regs::mask_of(named), if is_call { 0 } else { regs::mask_of(func.defs(inst)) });
+            (regs::mask_of(named), if this.is_call { 0 } else { regs::mask_of(func.defs(inst)) });
         if this.starts_loop() {
             this.writes = LOOP_COUNTER;
         }
@@ -133,9 +135,8 @@ pub(super) struct Packet {
 impl Packet {
     /// How `new` can join, slots and words aside.
     pub(super) fn admit(&self, func: &Function, new: &Member) -> Option<Fit> {
-        let is_call = func.clobbers(new.inst).is_some();
         let allows_loop = !self.has_call && self.branch.is_none_or(|unit| unit == Unit::Jump);
-        let is_plain_jump = new.unit == Unit::Jump && !is_call;
+        let is_plain_jump = new.unit == Unit::Jump && !new.is_call;
         if self.is_solo
             || new.unit == Unit::Solo && !self.members.is_empty()
             || new.unit.is_branch() && (self.branch.is_some() || self.starts_loop && !is_plain_jump)
@@ -205,14 +206,14 @@ impl Packet {
     }
 
     /// Adds `new` at place `at` of the order.
-    pub(super) fn insert(&mut self, func: &Function, at: usize, mut new: Member, fit: &Fit) {
+    pub(super) fn insert(&mut self, at: usize, mut new: Member, fit: &Fit) {
         new.is_new = fit.has_new_predicate || fit.is_split;
         self.reads |= new.reads | new.guard_units();
         self.writes |= new.writes;
         self.has_store |= new.stores();
         self.has_load |= new.loads();
         self.bars_store |= fit.has_new_value || matches!(new.unit, Unit::Update | Unit::LoadJump);
-        self.has_call |= func.clobbers(new.inst).is_some();
+        self.has_call |= new.is_call;
         self.starts_loop |= new.starts_loop();
         self.is_solo |= new.unit == Unit::Solo;
         self.branch = self.branch.or(new.unit.is_branch().then_some(new.unit));

@@ -59,6 +59,7 @@ struct Packetizer {
     graph: DependenceGraph,
     run: Vec<Inst>,
     /// For each node of the graph.
+    effects: Vec<Effects>,
     heights: Vec<u16>,
     places: Vec<usize>,
     order: Vec<u16>,
@@ -176,6 +177,8 @@ impl Packetizer {
 
     /// Fills `order` with the first `count` nodes, each after those that it depends on.
     fn rank(&mut self, func: &Function, count: usize) {
+        self.effects.clear();
+        self.effects.extend(self.run.iter().map(|&inst| func.effects(inst)));
         self.places.clear();
         self.places.resize(self.graph.len(), 0);
         self.accesses.clear();
@@ -185,7 +188,7 @@ impl Packetizer {
         for node in (0..self.graph.len()).rev() {
             for dependence in self.graph.dependences(node) {
                 let waits =
-                    dependence.kind == DependenceKind::Output && func.clobbers(self.run[node]).is_none();
+                    dependence.kind == DependenceKind::Output && !self.effects[node].contains(Effects::CALL);
                 let height = self.heights[node] + u16::from(dependence.latency.max(waits.into()));
                 self.heights[dependence.on] = self.heights[dependence.on].max(height);
             }
@@ -220,10 +223,10 @@ impl Packetizer {
 
     /// The first packet that the dependences of `node` allow. A packet's loads do not see its stores, and its
     /// volatile accesses have no order.
-    fn earliest(&self, func: &Function, node: usize) -> usize {
-        let after_call = |on: usize| self.places[on] + usize::from(func.clobbers(self.run[on]).is_some());
+    fn earliest(&self, node: usize) -> usize {
+        let after_call = |on: usize| self.places[on] + usize::from(self.effects[on].contains(Effects::CALL));
         let earliest = self.graph.dependences(node).iter().map(|edge| after_call(edge.on)).max().unwrap_or(0);
-        let effects = access_effects(func.effects(self.run[node]));
+        let effects = access_effects(self.effects[node]);
         let must_wait = |before: Effects| {
             !before.is_empty() && (before | effects).contains(Effects::ORDERED)
                 || before.contains(Effects::WRITES) && effects.contains(Effects::READS)
@@ -241,7 +244,7 @@ impl Packetizer {
         floor: usize,
         opening: Option<&Opening>,
     ) {
-        let (member, earliest) = (Member::of(func, self.run[node]), self.earliest(func, node));
+        let (member, earliest) = (Member::of(func, self.run[node]), self.earliest(node));
         let hoisted = opening
             .filter(|opening| earliest < opening.packets.end)
             .and_then(|opening| self.hoist(func, context, member, earliest, opening));
@@ -252,7 +255,7 @@ impl Packetizer {
         // The graph orders accesses on the two sides of a fence only by way of that, so it stands for those before it.
         let beside = self.ordered_before(node).filter(|&on| self.places[on] == self.places[node]);
         let (own, before) = (
-            access_effects(func.effects(member.inst)),
+            access_effects(self.effects[node]),
             beside.fold(Effects::empty(), |all, on| all | self.accesses[on]),
         );
         self.accesses[node] = if own.is_empty() { before } else { own };
@@ -302,7 +305,7 @@ impl Packetizer {
         }
         context.count_many("packetize.new-predicates", (fit.has_new_predicate || fit.is_split).into());
         context.count_many("packetize.new-value-stores", fit.has_new_value.into());
-        packet.insert(func, index, member, &fit);
+        packet.insert(index, member, &fit);
     }
 
     /// Tries to put `member` in a packet of `opening`.
@@ -416,7 +419,7 @@ impl Packetizer {
             }
             _ => {}
         }
-        let earliest = self.earliest(func, node);
+        let earliest = self.earliest(node);
         let at = self.place(func, context, member, earliest.max(last));
         self.reserve_second_jump(func, block, at);
     }
@@ -442,7 +445,7 @@ impl Packetizer {
         mut branch: Member,
     ) -> Option<()> {
         let (compare, asm) = (Member::of(func, self.run[node]), encode::lower(func, self.run[node]));
-        let mut at = self.packets.len().saturating_sub(1).max(floor).max(self.earliest(func, node));
+        let mut at = self.packets.len().saturating_sub(1).max(floor).max(self.earliest(node));
         let (taken, here) = (
             defuse_emit::TwoWay::new(func, block).taken,
             self.blocks[block].position + self.run.len() as u32,
@@ -479,7 +482,7 @@ impl Packetizer {
             self.packets.push(Packet::default());
         }
         let end = self.packets[at].members.len();
-        self.packets[at].insert(func, end, compare, &Fit::default());
+        self.packets[at].insert(end, compare, &Fit::default());
         self.commit(func, context, at, branch, Fit::default(), false);
         self.reserve_second_jump(func, block, at);
         context.count(counter);
@@ -489,11 +492,16 @@ impl Packetizer {
     /// Puts the instructions of `block` in the order of its packets, and marks those.
     fn bundle(&self, func: &mut Function, block: Block) {
         let terminator = func.terminator(block);
+        let mut place = func.insts(block).find(|&inst| func.op(inst) != Op::Entry).unwrap_or(terminator);
         for packet in &self.packets[self.blocks[block].packets.clone()] {
             for (index, member) in
                 packet.members.iter().enumerate().filter(|entry| entry.1.inst != terminator)
             {
-                func.move_inst(member.inst, Position::Before(terminator));
+                if member.inst == place {
+                    place = func.next_inst(place).expect("the terminator comes last");
+                } else {
+                    func.move_inst(member.inst, Position::Before(place));
+                }
                 if index + 1 < packet.members.len() {
                     func.set_flags(member.inst, func.flags(member.inst) | Flags::BUNDLED);
                 }
