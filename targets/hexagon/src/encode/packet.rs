@@ -198,26 +198,29 @@ fn assign(slots: &mut [u8], taken: u8) -> bool {
     found.map(|slot| *first = slot).is_some()
 }
 
-/// An arranged packet that names labels.
+/// An arranged packet that names labels. If it is full and a label is far, that takes a packet of its own.
 pub(super) struct Labelled<'a> {
+    /// The start of a loop, moved out ahead of it.
+    before: Option<Asm>,
     packet: Packet,
-    /// What a full packet gives up for lack of room for an extender: the start of a loop, which then goes
-    /// before it, or a conditional jump, which goes by way of a plain one after it.
+    /// A plain jump, by way of which its conditional one goes.
     detour: Option<Asm>,
     lifetime: std::marker::PhantomData<Place<'a>>,
 }
 
 /// The label by which a jump reaches or skips its detour.
 const DETOUR: Label = Label(u32::MAX);
+/// The bytes of a packet of one extended instruction.
+const FAR_BYTES: u32 = 8;
 
 impl Labelled<'_> {
     pub(super) fn new(packet: Packet) -> Self {
-        Labelled { packet, detour: None, lifetime: std::marker::PhantomData }
+        Labelled { before: None, packet, detour: None, lifetime: std::marker::PhantomData }
     }
 
     /// The bytes before the packet itself.
     fn lead(&self) -> u32 {
-        if self.detour.is_some_and(|asm| asm.unit() == Unit::Control) { 8 } else { 0 }
+        self.before.map_or(0, |_| FAR_BYTES)
     }
 
     fn has_plain_jump(&self) -> bool {
@@ -225,73 +228,65 @@ impl Labelled<'_> {
     }
 }
 
-/// `asm` with the distance to its label from a packet `at`.
-fn aimed(mut asm: Asm, at: u32, address: impl Fn(Label) -> u32) -> Asm {
-    if let Reference::Label(label) = asm.reference {
-        asm.operands[asm.wide_operand()] = address(label).wrapping_sub(at) as i32;
-    }
-    asm
-}
-
 impl<'a> Relaxable for Labelled<'a> {
     type Mode = Place<'a>;
 
     fn size(&self) -> u32 {
-        self.packet.bytes() + if self.detour.is_some() { 8 } else { 0 }
+        self.lead() + self.packet.bytes() + self.detour.map_or(0, |_| FAR_BYTES)
     }
 
     fn max_size(&self) -> u32 {
-        4 * WIDTH as u32 + 8
+        4 * WIDTH as u32 + 2 * FAR_BYTES
     }
 
     fn grow(&mut self, at: u32, labels: &Addresses) -> Result<bool> {
-        let is_short = |asm: &Asm| {
-            let Reference::Label(label) = asm.reference else { return false };
-            !asm.is_extended
-                && label != DETOUR
-                && !asm.encoding().fields[asm.wide_operand()]
-                    .holds(labels.of(label).wrapping_sub(at + self.lead()) as i32)
+        let is_short = |asm: &Asm| match asm.reference {
+            Reference::Label(label) if !asm.is_extended && label != DETOUR => {
+                let distance = labels.of(label).wrapping_sub(at + self.lead());
+                !asm.encoding().fields[asm.wide_operand()].holds(distance as i32)
+            }
+            _ => false,
         };
         let Some(index) = self.packet.insts.iter().position(is_short) else { return Ok(false) };
         let (has_room, has_plain_jump) = (self.packet.full_words() < WIDTH, self.has_plain_jump());
         let asm = &mut self.packet.insts[index];
-        let far = Asm { is_extended: true, ..*asm };
-        match asm.unit() {
-            _ if has_room => *asm = far,
-            _ if self.detour.is_some() || asm.opcode == Opcode::Jump && asm.predicate.is_none() => {
-                return Err(Error::new("a jump in a full packet is past the limit of 8 MiB"));
-            }
-            Unit::Control => (self.detour, *asm) = (Some(far), Asm::new(Opcode::Nop, &[])),
-            _ => {
-                self.detour =
-                    Some(Asm { reference: asm.reference, is_extended: true, ..Asm::new(Opcode::Jump, &[]) });
-                asm.reference = Reference::Label(DETOUR);
-                if !has_plain_jump {
-                    (asm.is_negated, asm.is_likely) = (!asm.is_negated, !asm.is_likely);
-                }
+        if has_room {
+            asm.is_extended = true;
+        } else if asm.unit() == Unit::Control {
+            self.before = Some(Asm { is_extended: true, ..self.packet.insts.remove(index) });
+        } else if asm.opcode == Opcode::Jump && asm.predicate.is_none() {
+            return Err(Error::new("a jump in a full packet is past the limit of 8 MiB"));
+        } else {
+            self.detour =
+                Some(Asm { reference: asm.reference, is_extended: true, ..Asm::new(Opcode::Jump, &[]) });
+            asm.reference = Reference::Label(DETOUR);
+            if !has_plain_jump {
+                (asm.is_negated, asm.is_likely) = (!asm.is_negated, !asm.is_likely);
             }
         }
-        Ok(true)
+        // One call must settle every label of the packet.
+        self.grow(at, labels).map(|_| true)
     }
 
     fn write(&self, place: Place<'a>, labels: &Addresses, out: &mut Chunk) {
         let start = out.offset() as u32;
         // Where the packet never falls through, its jump goes to the detour; otherwise the opposite one skips it.
-        let landing = start + if self.has_plain_jump() { self.packet.bytes() } else { self.size() };
-        let address = |label| if label == DETOUR { landing } else { labels.of(label) };
+        let landing =
+            start + self.size() - if self.has_plain_jump() && self.detour.is_some() { FAR_BYTES } else { 0 };
         let name = |label| match label {
             DETOUR => format!("{}_{start}", labels.name(Label(0))),
             _ => labels.name(label).to_string(),
         };
-        let detour = self.detour.map(|asm| Packet::of(&[asm]));
-        let is_first = self.lead() != 0;
-        let packets =
-            [detour.as_ref().filter(|_| is_first), Some(&self.packet), detour.as_ref().filter(|_| !is_first)];
-        for packet in packets.into_iter().flatten() {
-            let (mut packet, at) = (packet.clone(), out.offset() as u32);
-            packet.insts.iter_mut().for_each(|asm| *asm = aimed(*asm, at, address));
+        let [before, detour] = [self.before, self.detour].map(|asm| Some(Packet::of(&[asm?])));
+        for mut packet in [before, Some(self.packet.clone()), detour].into_iter().flatten() {
+            for asm in &mut packet.insts {
+                if let Reference::Label(label) = asm.reference {
+                    let address = if label == DETOUR { landing } else { labels.of(label) };
+                    asm.operands[asm.wide_operand()] = address.wrapping_sub(out.offset() as u32) as i32;
+                }
+            }
             packet.write(place, &name, out);
-            if out.offset() as u32 == landing && self.detour.is_some() && !is_first {
+            if out.offset() as u32 == landing && self.detour.is_some() {
                 out.label_line(name(DETOUR));
             }
         }
