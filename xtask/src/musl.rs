@@ -71,9 +71,9 @@ impl Platform for Musl {
         Ok(inputs.args(["-lc", "-lzigc", "-lcompiler_rt", "-o", PROGRAM]))
     }
 
-    /// clang passes a small one in registers, and its `va_arg` looks on the stack. After a named one on the
-    /// stack, llc's `va_start` goes wrong too.
-    fn reads_variadic_structs(&self) -> bool {
+    /// clang passes a small struct in registers, and its `va_arg` looks on the stack. After a named
+    /// argument on the stack, llc's `va_start` goes wrong too.
+    fn mixes_any_variadic(&self) -> bool {
         false
     }
 

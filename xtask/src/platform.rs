@@ -45,8 +45,9 @@ pub(crate) trait Platform: Sync {
         false
     }
 
-    /// Whether the C compiler agrees with itself on where the structs of a variadic call are.
-    fn reads_variadic_structs(&self) -> bool {
+    /// Whether the C compiler agrees with itself on variadic calls with structs, or with named
+    /// arguments on the stack.
+    fn mixes_any_variadic(&self) -> bool {
         true
     }
 

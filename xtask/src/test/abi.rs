@@ -30,7 +30,7 @@ pub(super) fn checks(target: &Target) -> Vec<(String, Check)> {
     for (side, we_call) in [("caller", true), ("callee", false)] {
         for seed in 1..=SEEDS {
             let body = move |job: &mut Job| {
-                let (caller, callee) = generate(seed, job.target.platform.reads_variadic_structs());
+                let (caller, callee) = generate(seed, job.target.platform.mixes_any_variadic());
                 mix(job, [store("caller.c", &caller)?, store("callee.c", &callee)?], we_call)
             };
             checks.push((format!("{side}-{seed}"), check(body)));
@@ -87,7 +87,7 @@ impl Type {
 
 struct Generator {
     rng: Rng,
-    has_variadic_structs: bool,
+    mixes_any_variadic: bool,
     structs: Vec<Type>,
     header: String,
     caller: String,
@@ -95,10 +95,10 @@ struct Generator {
 }
 
 /// The caller's source and the callee's.
-fn generate(seed: u64, has_variadic_structs: bool) -> (String, String) {
+fn generate(seed: u64, mixes_any_variadic: bool) -> (String, String) {
     let mut generator = Generator {
         rng: Rng::with_seed(seed),
-        has_variadic_structs,
+        mixes_any_variadic,
         structs: Vec::new(),
         header: PRELUDE.into(),
         caller: String::new(),
@@ -185,12 +185,14 @@ impl Generator {
         let float_share = Self::pick(&mut self.rng, &[0, 2, 2, 7]);
         let count = self.rng.usize(..=18);
         let variadic = count > 1 && index % 4 == 3;
-        let fixed = if variadic { self.rng.usize(1..count.min(6)) } else { count };
+        // Three scalars always have registers.
+        let fixed_limit = if self.mixes_any_variadic { 6 } else { 4 };
+        let fixed = if variadic { self.rng.usize(1..count.min(fixed_limit)) } else { count };
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
         let (mut sends, mut receives) = (String::new(), String::new());
         for position in 0..count {
             // `va_start` needs the last named parameter to be of a promoted type too.
-            let ty = if !variadic || self.has_variadic_structs {
+            let ty = if !variadic || self.mixes_any_variadic {
                 self.any_type(float_share, variadic && position + 1 >= fixed)
             } else {
                 self.scalar(position + 1 >= fixed)
