@@ -1,22 +1,17 @@
 //! Hardware loops, as selection and the software pipeliner build them.
 
-use defuse_codegen::select::build;
+use defuse_codegen::select::{build, build_value};
 use defuse_mir::{Block, Builder, Function, Inst, Operand, Value};
 use defuse_target::{CountStep, PipelineHooks, TripCount};
 
 use crate::Processor;
 use crate::insts::Opcode::{self, *};
 
-fn compute(at: &mut Builder<'_>, opcode: Opcode, inputs: &[Operand]) -> Value {
-    let inst = build(at, opcode.into(), inputs);
-    at.func.result(inst)
-}
-
 /// Sets the counter of the loop that starts at `header`.
 pub(crate) fn start_loop(at: &mut Builder<'_>, header: Block, count: Operand) {
     let (opcode, count) = match count.as_imm() {
         Some(number) if Loop0Imm.field(1).holds(number) => (Loop0Imm, count),
-        Some(_) => (Loop0, compute(at, MoveImm, &[count]).into()),
+        Some(_) => (Loop0, build_value(at, MoveImm, &[count]).into()),
         None => (Loop0, count),
     };
     build(at, opcode.into(), &[Operand::imm(header.as_u32() as i32), count]);
@@ -54,11 +49,11 @@ impl PipelineHooks for Processor {
             CountStep::Quotient(shift) => (LsrImm, shift.into()),
             CountStep::Remainder(shift) => (AndImm, (1 << shift) - 1),
         };
-        compute(at, opcode, &[count.into(), number.into()])
+        build_value(at, opcode, &[count.into(), number.into()])
     }
 
     fn branch_if_more(&self, at: &mut Builder<'_>, count: Value, limit: u8) {
-        let is_more = compute(at, CmpGtuImm, &[count.into(), i32::from(limit).into()]);
+        let is_more = build_value(at, CmpGtuImm, &[count.into(), i32::from(limit).into()]);
         build(at, Branch.into(), &[is_more.into(), 0.into()]);
     }
 

@@ -1,17 +1,12 @@
 //! Loops on the count register, as the software pipeliner rebuilds them.
 
-use defuse_codegen::select::build;
+use defuse_codegen::select::{build, build_value};
 use defuse_mir::{Block, Builder, Function, Inst, Operand, Value};
 use defuse_target::{CountStep, PipelineHooks, TripCount};
 
 use crate::Processor;
 use crate::fields::Cond;
 use crate::insts::Opcode::{self, *};
-
-fn compute(at: &mut Builder<'_>, opcode: Opcode, inputs: &[Operand]) -> Value {
-    let inst = build(at, opcode.into(), inputs);
-    at.func.result(inst)
-}
 
 impl PipelineHooks for Processor {
     fn ends_counted_loop(&self, func: &Function, inst: Inst) -> bool {
@@ -29,21 +24,21 @@ impl PipelineHooks for Processor {
     fn adjust_count(&self, at: &mut Builder<'_>, count: Value, step: CountStep) -> Value {
         let (rotation, cleared) = match step {
             CountStep::Subtract(amount) => {
-                return compute(at, Addi, &[count.into(), (-i32::from(amount)).into()]);
+                return build_value(at, Addi, &[count.into(), (-i32::from(amount)).into()]);
             }
             CountStep::Quotient(shift) => (64 - i32::from(shift), shift.into()),
             CountStep::Remainder(shift) => (0, 64 - i32::from(shift)),
         };
-        compute(at, Rldicl, &[count.into(), rotation.into(), Operand::imm(cleared)])
+        build_value(at, Rldicl, &[count.into(), rotation.into(), Operand::imm(cleared)])
     }
 
     fn branch_if_more(&self, at: &mut Builder<'_>, count: Value, limit: u8) {
-        let field = compute(at, Cmpldi, &[count.into(), i32::from(limit).into()]);
+        let field = build_value(at, Cmpldi, &[count.into(), i32::from(limit).into()]);
         build(at, BranchIf.into(), &[field.into(), Cond::GREATER.into()]);
     }
 
     fn start_loop(&self, at: &mut Builder<'_>, _: Block, count: Operand) {
-        let count = count.as_value().unwrap_or_else(|| compute(at, Li, &[count]));
+        let count = count.as_value().unwrap_or_else(|| build_value(at, Li, &[count]));
         build(at, Mtctr.into(), &[count.into()]);
     }
 

@@ -232,6 +232,45 @@ exit:
   ret i32 %m1
 }
 ; ---
+; An effect that is no plain access keeps the iterations apart.
+; HOLDS: modulo-schedule.pipelined
+define void @prefetches(ptr noalias %dst, ptr noalias %src, i32 %k, i32 %n) nounwind {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %i.next, %loop ]
+  %s = getelementptr inbounds i32, ptr %src, i32 %i
+  %d = getelementptr inbounds i32, ptr %dst, i32 %i
+  %v = load i32, ptr %s
+  %m = mul i32 %v, %k
+  store i32 %m, ptr %d
+  call void @llvm.prefetch.p0(ptr %src, i32 0, i32 3, i32 1)
+  %i.next = add nuw i32 %i, 1
+  %more = icmp ult i32 %i.next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}
+; ---
+; A function that is to be small has one copy of its loop.
+; HOLDS: modulo-schedule.pipelined
+define void @small(ptr noalias %dst, ptr noalias %src, i32 %k, i32 %n) nounwind optsize {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %i.next, %loop ]
+  %s = getelementptr inbounds i32, ptr %src, i32 %i
+  %d = getelementptr inbounds i32, ptr %dst, i32 %i
+  %v = load i32, ptr %s
+  %m = mul i32 %v, %k
+  store i32 %m, ptr %d
+  %i.next = add nuw i32 %i, 1
+  %more = icmp ult i32 %i.next, %n
+  br i1 %more, label %loop, label %exit
+exit:
+  ret void
+}
+; ---
 ; This loop may run 2^32 times, and the counter would run it once.
 ; HOLDS: count-loops.converted
 define void @whole_range(ptr noalias %dst, ptr noalias %src, i32 %k, i32 %n) nounwind {

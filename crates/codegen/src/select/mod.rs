@@ -282,6 +282,12 @@ pub fn build(builder: &mut Builder<'_>, head: Head, inputs: &[Operand]) -> Inst 
     builder.emit(head, defs, uses)
 }
 
+/// Like [`build`], and returns the first result.
+pub fn build_value(builder: &mut Builder<'_>, head: impl Into<Head>, inputs: &[Operand]) -> Value {
+    let inst = build(builder, head.into(), inputs);
+    builder.func.result(inst)
+}
+
 /// Restricts `value` to the registers that are also in `class`.
 #[inline]
 fn narrow_class(func: &mut Function, value: Value, class: RegClass) {
