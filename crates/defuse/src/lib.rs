@@ -33,6 +33,8 @@ pub use settings::Settings;
 
 /// The built-in targets that this build has: one for each cargo feature.
 pub const TARGETS: &[&dyn target::Target] = &[
+    #[cfg(feature = "amdgpu")]
+    &defuse_amdgpu::AmdGpu,
     #[cfg(feature = "arm")]
     &defuse_arm::Arm,
     #[cfg(feature = "bpf")]

@@ -75,6 +75,15 @@ impl Chunk {
         }
     }
 
+    /// Appends directives for all the bytes, if text is kept.
+    pub fn spell_bytes(&mut self) {
+        if let Some(text) = &mut self.text {
+            for line in self.bytes.chunks(32) {
+                writeln!(text, "\t.ascii\t\"{}\"", crate::escaped(line)).expect("a string takes any text");
+            }
+        }
+    }
+
     /// Appends the definition of the assembly label `name`, if text is kept.
     #[inline]
     pub fn label_line(&mut self, name: impl fmt::Display) {

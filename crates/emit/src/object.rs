@@ -31,6 +31,10 @@ pub struct Format {
     pub section_relative: Option<AddOffset>,
     /// What comes before its number in the section name of an address space other than 0, if each has one.
     pub space_section: Option<&'static str>,
+    /// The address space whose variables the target places itself, and the file does not hold.
+    pub absent_space: Option<u8>,
+    /// The header's ABI and its version, if they are not those of System V.
+    pub os_abi: Option<(u8, u8)>,
     /// The directives at the top of assembly text.
     pub preamble: String,
     /// Sections that are not loaded, as name, type and content. Assembly has the preamble for them.
@@ -50,6 +54,8 @@ impl Format {
             position_independent: false,
             section_relative: None,
             space_section: None,
+            absent_space: None,
+            os_abi: None,
             preamble: String::new(),
             notes: Vec::new(),
         }
@@ -71,6 +77,8 @@ pub struct Companion {
     pub is_pooled: bool,
     /// Its alignment, as a power of two.
     pub align_log2: u8,
+    /// If it is an object with a symbol, what follows the function's name in that symbol's.
+    pub symbol_suffix: Option<&'static str>,
     /// The data.
     pub chunk: Chunk,
 }
@@ -78,7 +86,7 @@ pub struct Companion {
 impl Companion {
     /// Describes a companion that is aligned to 4 bytes and not pooled; see the fields.
     pub fn new(section: &'static str, kind: u32, is_ordered: bool, chunk: Chunk) -> Companion {
-        Companion { section, kind, is_ordered, is_pooled: false, align_log2: 2, chunk }
+        Companion { section, kind, is_ordered, is_pooled: false, align_log2: 2, symbol_suffix: None, chunk }
     }
 }
 

@@ -72,6 +72,7 @@ impl Sections {
         for (symbol, declared) in module.symbols() {
             if let Definition::Data(data) = &declared.definition
                 && declared.linkage != Linkage::Common
+                && format.absent_space != Some(declared.space)
             {
                 sections.add_variable(module, format, symbol, data)?;
             }

@@ -61,7 +61,21 @@ impl Printer<'_> {
                     Item::Companion(function, which) => {
                         let companion = &functions[function].companions[which];
                         if let Some(text) = &companion.chunk.text {
-                            write!(self.out, "\t.p2align\t{}, 0\n{text}", companion.align_log2)?;
+                            writeln!(self.out, "\t.p2align\t{}, 0", companion.align_log2)?;
+                            if let Some(suffix) = companion.symbol_suffix {
+                                let mut named = module.symbol(functions[function].symbol).clone();
+                                named.name = [&named.name, suffix.as_bytes()].concat().into();
+                                named.kind = SymbolKind::Variable;
+                                self.binding(&named)?;
+                                let name = linker_name(&named);
+                                writeln!(
+                                    self.out,
+                                    "\t.size\t{0}, {1}\n{0}:",
+                                    quoted(&name),
+                                    companion.chunk.offset()
+                                )?;
+                            }
+                            self.out.push_str(text);
                         }
                     }
                     Item::Description(index) => {
@@ -76,11 +90,11 @@ impl Printer<'_> {
             let name = symbol_name(module, symbol);
             match declared.definition {
                 Definition::Alias(target, offset) => {
-                    self.binding(symbol, declared)?;
+                    self.binding(declared)?;
                     writeln!(self.out, "\t.set\t{name}, {}{offset:+}", symbol_name(module, target))?;
                 }
                 Definition::Data(_) if declared.linkage == Linkage::Common => {
-                    self.visibility(symbol, declared)?;
+                    self.visibility(declared)?;
                     writeln!(
                         self.out,
                         "\t.comm\t{name},{},{}",
@@ -90,7 +104,7 @@ impl Printer<'_> {
                 }
                 Definition::Elsewhere if declared.linkage == Linkage::Weak => {
                     writeln!(self.out, "\t.weak\t{name}")?;
-                    self.visibility(symbol, declared)?;
+                    self.visibility(declared)?;
                 }
                 _ => {}
             }
@@ -103,7 +117,7 @@ impl Printer<'_> {
         weak_imports.dedup_by_key(|data| &data.name);
         weak_imports.iter().try_for_each(|data| writeln!(self.out, "\t.weak\t{}", quoted(&data.name)))?;
         for symbol in self.referenced_hidden_imports() {
-            self.visibility(symbol, module.symbol(symbol))?;
+            self.visibility(module.symbol(symbol))?;
         }
         writeln!(self.out, "\t.section\t\".note.GNU-stack\",\"\",{}progbits", format.type_prefix)
     }
@@ -158,16 +172,19 @@ impl Printer<'_> {
         writeln!(self.out)
     }
 
-    fn visibility(&mut self, symbol: Symbol, declared: &SymbolData) -> fmt::Result {
+    fn visibility(&mut self, declared: &SymbolData) -> fmt::Result {
+        let name = linker_name(declared);
+        let name = quoted(&name);
         match declared.visibility {
             Visibility::Default => Ok(()),
-            other => writeln!(self.out, "\t.{}\t{}", other.name(), symbol_name(self.object.module, symbol)),
+            other => writeln!(self.out, "\t.{}\t{name}", other.name()),
         }
     }
 
-    fn binding(&mut self, symbol: Symbol, declared: &SymbolData) -> fmt::Result {
-        let name = symbol_name(self.object.module, symbol);
-        self.visibility(symbol, declared)?;
+    fn binding(&mut self, declared: &SymbolData) -> fmt::Result {
+        let name = linker_name(declared);
+        let name = quoted(&name);
+        self.visibility(declared)?;
         match declared.linkage {
             Linkage::Internal | Linkage::Private => {}
             Linkage::External => writeln!(self.out, "\t.globl\t{name}")?,
@@ -181,7 +198,7 @@ impl Printer<'_> {
         let declared = self.object.module.symbol(code.symbol);
         let name = symbol_name(self.object.module, code.symbol);
         writeln!(self.out)?;
-        self.binding(code.symbol, declared)?;
+        self.binding(declared)?;
         writeln!(self.out, "\t.p2align\t{}", code.align_log2.max(declared.align_log2))?;
         let body = code.chunk.text.as_deref().expect("the function was assembled with text");
         writeln!(self.out, "{}{name}:\n{body}\t.size\t{name}, .-{name}", code.preamble)
@@ -190,7 +207,7 @@ impl Printer<'_> {
     fn variable(&mut self, symbol: Symbol, is_zero: bool) -> fmt::Result {
         let declared = self.object.module.symbol(symbol);
         let name = symbol_name(self.object.module, symbol);
-        self.binding(symbol, declared)?;
+        self.binding(declared)?;
         if declared.align_log2 != 0 {
             writeln!(self.out, "\t.p2align\t{}, 0", declared.align_log2)?;
         }

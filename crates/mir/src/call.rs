@@ -15,6 +15,8 @@ impl CallConv {
     pub const FAST: CallConv = CallConv(8);
     /// For functions that are seldom called.
     pub const COLD: CallConv = CallConv(9);
+    /// For the entry points of a device, which its host launches.
+    pub const KERNEL: CallConv = CallConv(91);
 }
 
 /// What fills a register above a narrow integer.
@@ -40,6 +42,9 @@ pub enum ParamRole {
     StructReturn,
     /// The address of this many bytes, of which the callee gets a copy.
     ByValue(u32),
+    /// The address of this many bytes, which the callee only reads. A kernel gets the bytes among its
+    /// arguments; to any other function it is a plain address.
+    ByReference(u32),
     /// The static chain of a nested function.
     Nest,
 }
@@ -64,6 +69,8 @@ pub struct AbiParam {
     pub is_aggregate: bool,
     /// Whether this address is the only way by which the call reaches what it writes there.
     pub no_alias: bool,
+    /// For an address that a kernel takes, its address space.
+    pub space: Option<u8>,
 }
 
 impl AbiParam {
@@ -77,6 +84,7 @@ impl AbiParam {
             align_log2: ty.bytes().next_power_of_two().trailing_zeros() as u8,
             is_aggregate: false,
             no_alias: false,
+            space: None,
         }
     }
 }

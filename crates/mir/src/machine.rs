@@ -157,6 +157,8 @@ pub struct Machine {
     pub banks: &'static [BankDesc],
     /// The instructions, indexed by the code of an [`Op::Target`](crate::Op::Target).
     pub insts: &'static [InstDesc],
+    /// A spill slot is aligned to its size, up to this many bytes.
+    pub max_spill_align: u64,
 }
 
 impl Machine {
@@ -170,7 +172,12 @@ impl Machine {
         banks: &'static [BankDesc],
         insts: &'static [InstDesc],
     ) -> Machine {
-        Machine { regs, classes, banks, insts }
+        Machine { regs, classes, banks, insts, max_spill_align: 8 }
+    }
+
+    /// This machine with another [`Machine::max_spill_align`] than 8.
+    pub const fn with_max_spill_align(self, max_spill_align: u64) -> Machine {
+        Machine { max_spill_align, ..self }
     }
 
     /// The description of `reg`.

@@ -90,6 +90,12 @@ bitflags::bitflags! {
         const SINGLE_THREAD = 1 << 3;
         /// The copy or fill must not become a call.
         const INLINE = 1 << 4;
+        /// Nothing has written the memory since the kernel was launched.
+        const UNCLOBBERED = 1 << 5;
+        /// The atomic access synchronises only with the work-items of its group.
+        const GROUP_SCOPE = 1 << 6;
+        /// The atomic access synchronises only with the work-items of its device.
+        const DEVICE_SCOPE = 1 << 7;
     }
 }
 

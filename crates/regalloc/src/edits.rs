@@ -61,7 +61,8 @@ pub(crate) struct Edits {
 /// A new spill slot of `bytes` bytes.
 pub(crate) fn new_slot(func: &mut Function, bytes: u32) -> Slot {
     let bytes = u64::from(bytes);
-    func.frame.slots.push(SlotData::new(SlotKind::Spill, bytes, bytes.next_power_of_two().min(8)))
+    let align = bytes.next_power_of_two().min(func.machine.max_spill_align);
+    func.frame.slots.push(SlotData::new(SlotKind::Spill, bytes, align))
 }
 
 impl Edits {

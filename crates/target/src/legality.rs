@@ -1,6 +1,6 @@
 //! The table that tells the legaliser and the combiner what a target can select.
 
-use defuse_mir::{CallConv, HashMap, Op, Type};
+use defuse_mir::{AtomicOp, CallConv, HashMap, Op, Type};
 
 /// A run-time function that stands in for an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +82,8 @@ pub struct Legality {
     pub packs_narrow_lanes: bool,
     /// Whether `nand` is among the operations of [`Legality::atomic_rmw_bits`].
     pub has_atomic_nand: bool,
+    /// Further atomic updates that are instructions, at every width that has a register.
+    pub more_atomics: &'static [AtomicOp],
     /// The size of a `va_list` in bytes.
     pub va_list_bytes: u32,
     /// Whether two branches beat computing `and` or `or` of two comparisons.
@@ -117,6 +119,7 @@ impl Legality {
             max_result_bytes: u32::MAX,
             packs_narrow_lanes: true,
             has_atomic_nand: true,
+            more_atomics: &[],
             va_list_bytes: widest,
             branches_are_cheap: true,
             is_checked_on_load: false,

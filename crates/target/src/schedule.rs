@@ -1,6 +1,6 @@
 //! The questions that the shared passes ask a target about timing. No answer affects correctness.
 
-use defuse_mir::{Function, Inst};
+use defuse_mir::{Bank, Function, Inst};
 
 /// How a processor issues instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +83,12 @@ pub trait ScheduleHooks: Sync {
     /// shorter or quicker together.
     fn stays_with_next(&self, func: &Function, inst: Inst, next: Inst) -> bool {
         false
+    }
+
+    /// How many units of `bank` a schedule may fill to hide latency, where each further one slows the
+    /// program down, as on a machine that divides its registers among threads.
+    fn register_budget(&self, bank: Bank) -> Option<u32> {
+        None
     }
 
     /// Whether the result of `inst` is so slow to come that it is worth hoisting out of a loop even

@@ -87,7 +87,8 @@ pub(crate) static MACHINE: Machine = Machine::new(
         BankDesc::allocatable("condition", 96..104, 4),
     ],
     Opcode::DESCS,
-);
+)
+.with_max_spill_align(16);
 
 #[inline]
 pub(crate) fn class_of(reg: Reg) -> RegClass {

@@ -172,7 +172,7 @@ impl Legalizer<'_> {
         let bits = self.atomic_operand(value, mem);
         let old = match access {
             Access::Native
-                if is_basic
+                if (is_basic || self.legal.more_atomics.contains(&op) && self.legal.has_register(mem.ty))
                     && (op != Nand || self.legal.has_atomic_nand)
                     && mem.ty.bits() <= self.legal.atomic_rmw_bits.min(self.word.bits()) =>
             {

@@ -205,6 +205,18 @@ impl Legalizer<'_> {
         }
         match (self.shape(from), self.shape(ty)) {
             (Shape::Register, Shape::Register) => self.raw(Op::Bitcast, ty, &[value]),
+            // A narrow float with a register is the low lane of a pair, which is as wide as a register.
+            (Shape::Register, Shape::Narrow) if self.has_pair_register(from) => {
+                let unused = self.func.constant(from, Constant::Undef);
+                let pair = self.raw(Op::BuildVector, from.vector(2), &[value, unused]);
+                let bits = self.raw(Op::Bitcast, Type::I32, &[pair]);
+                self.compute(Op::Trunc, ty, &[bits])
+            }
+            (Shape::Narrow, Shape::Register) if self.has_pair_register(ty) => {
+                let (bits, first) = (self.widened(value, Extension::None), self.func.int(Type::I32, 0));
+                let pair = self.raw(Op::Bitcast, ty.vector(2), &[bits]);
+                self.raw(Op::ExtractLane, ty, &[pair, first])
+            }
             (Shape::Soft, _) => {
                 let bits = self.float_bits(value);
                 self.bitcast(bits, ty)
@@ -288,5 +300,9 @@ impl Legalizer<'_> {
             start += ty.bits();
         }
         parts
+    }
+
+    fn has_pair_register(&self, ty: Type) -> bool {
+        ty == Type::F16 && !self.big_endian && self.legal.has_register(ty.vector(2))
     }
 }

@@ -59,11 +59,19 @@ impl Budget {
             func.machine.banks.iter().map(|bank| count(bank.units.clone())).collect()
         };
         let cheap = registers.allocatable - registers.costly;
-        Budget {
+        let mut budget = Budget {
             all: quarters(registers.allocatable, 4),
             in_loop: quarters(cheap, 3),
             anywhere: quarters(cheap - registers.callee_saved, 2),
+        };
+        for bank in 0..budget.all.len() {
+            if let Some(units) = context.subtarget.schedule().register_budget(defuse_mir::Bank(bank as u8)) {
+                for limits in [&mut budget.all, &mut budget.in_loop, &mut budget.anywhere] {
+                    limits[bank] = limits[bank].min(units as i32);
+                }
+            }
         }
+        budget
     }
 }
 

@@ -121,8 +121,11 @@ pub(crate) fn write(object: &Object<'_>) -> Result<Vec<u8>> {
 
     let retains = sections.all.values().any(|section| section.flags & elf::SHF_GNU_RETAIN != 0);
     let header = FileHeader {
-        os_abi: if retains { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE },
-        abi_version: 0,
+        os_abi: object
+            .format
+            .os_abi
+            .map_or(if retains { elf::ELFOSABI_GNU } else { elf::ELFOSABI_NONE }, |abi| abi.0),
+        abi_version: object.format.os_abi.map_or(0, |abi| abi.1),
         e_type: elf::ET_REL,
         e_machine: format.machine,
         e_entry: 0,

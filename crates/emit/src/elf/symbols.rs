@@ -95,7 +95,8 @@ impl<'a> SymbolTable<'a> {
 
         let named = module
             .symbols()
-            .filter(|(_, declared)| declared.is_defined() && declared.linkage != Linkage::Private);
+            .filter(|(_, declared)| declared.is_defined() && declared.linkage != Linkage::Private)
+            .filter(|(_, declared)| object.format.absent_space != Some(declared.space));
         let wanted: IndexMap<Symbol, ()> =
             named.map(|entry| entry.0).chain(referenced_symbols(object)).map(|symbol| (symbol, ())).collect();
         let mut named_groups = Vec::new();
@@ -117,6 +118,23 @@ impl<'a> SymbolTable<'a> {
             {
                 let entry = table.push(describe(object, &code, symbol)?);
                 table.indices.insert(Target::Symbol(symbol), entry);
+            }
+            for (function, places) in object.functions.iter().zip(&object.sections.companions) {
+                for (companion, place) in function.companions.iter().zip(places) {
+                    let is_local = module.symbol(function.symbol).linkage.is_local();
+                    let Some(suffix) = companion.symbol_suffix.filter(|_| is_local == locals) else {
+                        continue;
+                    };
+                    let owner = describe(object, &code, function.symbol)?;
+                    table.push(Entry {
+                        name: [&owner.name, suffix.as_bytes()].concat().into(),
+                        home: Home::Section(place.section),
+                        value: place.offset,
+                        size: companion.chunk.offset(),
+                        kind: elf::STT_OBJECT,
+                        ..owner
+                    });
+                }
             }
         }
         for (group, symbol) in named_groups {

@@ -1,6 +1,8 @@
 //! The attributes that bear on code, and signatures with their aggregates flattened.
 
-use defuse_mir::{AbiParam, Attributes, CallConv, CallFlags, Error, Extension, ParamRole, Result, Signature};
+use defuse_mir::{
+    AbiParam, Attributes, CallConv, CallFlags, Error, Extension, MemFlags, ParamRole, Result, Signature,
+};
 use smallvec::SmallVec;
 
 use super::types::{Ty, Types};
@@ -14,6 +16,8 @@ pub(crate) enum Role {
     Nest,
     /// The callee gets a copy of the pointee, which has this type.
     ByValue(Ty),
+    /// The callee only reads the pointee, which has this type.
+    ByReference(Ty),
     /// An operand of inline assembly that points to this type.
     PointsTo(Ty),
 }
@@ -53,6 +57,7 @@ impl Param {
     fn lower<A: smallvec::Array<Item = AbiParam>>(
         &self,
         types: &Types,
+        is_of_kernel: bool,
         list: &mut SmallVec<A>,
     ) -> Result<()> {
         let ParamAttributes { role, extension, no_alias, align_log2, stack_align_log2 } = self.attributes;
@@ -60,20 +65,32 @@ impl Param {
         if let Some(ty) = self.ty.single() {
             let mut param = AbiParam::new(ty);
             (param.extension, param.no_alias) = (extension, no_alias);
+            if let (true, Ty::Pointer(_, space)) = (is_of_kernel && !ty.is_vector(), self.ty) {
+                param.space = Some(space);
+            }
             match role {
                 Role::Normal | Role::PointsTo(_) => {}
+                Role::ByReference(_) if !is_of_kernel => {}
                 Role::StructReturn => param.role = ParamRole::StructReturn,
                 Role::Nest => param.role = ParamRole::Nest,
-                Role::ByValue(pointee) => {
+                Role::ByValue(pointee) | Role::ByReference(pointee) => {
                     let size = i32::try_from(types.size(pointee)?)
-                        .map_err(|_| Error::new("a `byval` argument is past the limit of 2 GiB"))?;
-                    param.role = ParamRole::ByValue(size as u32);
+                        .map_err(|_| Error::new("an argument in memory is past the limit of 2 GiB"))?;
+                    let role = if role == Role::ByValue(pointee) {
+                        ParamRole::ByValue
+                    } else {
+                        ParamRole::ByReference
+                    };
+                    param.role = role(size as u32);
                     param.align_log2 = align_log2.unwrap_or_else(|| required(pointee));
                 }
             }
             param.align_log2 = stack_align_log2.unwrap_or(param.align_log2);
             list.push(param);
             return Ok(());
+        }
+        if is_of_kernel {
+            return Err(super::unsupported("an aggregate argument of a kernel without `byref`"));
         }
         let parts = types.flatten(self.ty)?;
         let is_unit = parts.iter().all(|part| part.0 == parts[0].0);
@@ -127,14 +144,25 @@ impl Prototype {
     pub(crate) fn signature(&self, types: &Types) -> Result<Signature> {
         let mut signature = Signature::default();
         signature.conv = self.conv;
+        let is_kernel = self.conv == CallConv::KERNEL;
         let (fixed, variadic) = self.params.split_at(self.fixed_params.unwrap_or(self.params.len()));
-        fixed.iter().try_for_each(|param| param.lower(types, &mut signature.params))?;
+        fixed.iter().try_for_each(|param| param.lower(types, is_kernel, &mut signature.params))?;
         signature.fixed_params = self.fixed_params.map(|_| signature.params.len() as u32);
-        variadic.iter().try_for_each(|param| param.lower(types, &mut signature.params))?;
+        variadic.iter().try_for_each(|param| param.lower(types, is_kernel, &mut signature.params))?;
         if self.result.ty != Ty::Void {
-            self.result.lower(types, &mut signature.returns)?;
+            self.result.lower(types, false, &mut signature.returns)?;
         }
         Ok(signature)
+    }
+}
+
+/// What the synchronisation scope `name` says of an access. An unknown scope is the whole system.
+pub(crate) fn scope_flags(name: &[u8]) -> MemFlags {
+    match name.strip_suffix(b"-one-as").unwrap_or(name) {
+        b"singlethread" => MemFlags::SINGLE_THREAD,
+        b"wavefront" | b"workgroup" => MemFlags::GROUP_SCOPE,
+        b"agent" => MemFlags::DEVICE_SCOPE,
+        _ => MemFlags::empty(),
     }
 }
 
@@ -196,6 +224,14 @@ impl FunctionAttributes {
             _ if key.ends_with(b"-import-module") => self.host_names[0] = Some(value.into()),
             _ if key.ends_with(b"-import-name") => self.host_names[1] = Some(value.into()),
             _ if key.ends_with(b"-export-name") => self.host_names[2] = Some(value.into()),
+            _ if key.ends_with(b"-flat-work-group-size") => {
+                let most = String::from_utf8_lossy(value).rsplit(',').next().map(|most| most.trim().parse());
+                self.code.max_group_size = most.and_then(Result::ok);
+            }
+            (b"uniform-work-group-size", b"true" | b"") => self.code.uniform_groups = true,
+            (b"denormal-fp-math-f32", b"preserve-sign,preserve-sign" | b"preserve-sign") => {
+                self.code.flushes_subnormals = true
+            }
             (b"use-soft-float", b"true") => self.uses_soft_float = true,
             (b"frame-pointer", b"all") => self.code.frame_pointer = true,
             (b"frame-pointer", b"non-leaf" | b"non-leaf-no-reserve") => {
@@ -246,6 +282,9 @@ impl FunctionAttributes {
         own.no_jump_tables |= other.no_jump_tables;
         own.unwind_table |= other.unwind_table;
         own.naked |= other.naked;
+        own.max_group_size = other.max_group_size.or(own.max_group_size);
+        own.uniform_groups |= other.uniform_groups;
+        own.flushes_subnormals |= other.flushes_subnormals;
     }
 
     /// What these attributes say of a call that has them.

@@ -165,7 +165,6 @@ impl Parser<'_, '_> {
             | b"captures"
             | b"dereferenceable"
             | b"range"
-            | b"byref"
             | b"dereferenceable_or_null"
             | b"initializes"
             | b"nofpclass" => {
@@ -181,6 +180,7 @@ impl Parser<'_, '_> {
             b"nest" => attributes.role = Role::Nest,
             b"sret" => attributes.role = self.bracketed_type().map(|_| Role::StructReturn)?,
             b"byval" => attributes.role = Role::ByValue(self.bracketed_type()?),
+            b"byref" => attributes.role = Role::ByReference(self.bracketed_type()?),
             b"elementtype" => attributes.role = Role::PointsTo(self.bracketed_type()?),
             b"inalloca" | b"preallocated" | b"swiftself" | b"swifterror" | b"swiftasync" => {
                 return Err(start.unsupported_token());

@@ -46,11 +46,11 @@ impl Cursor<'_> {
         })
     }
 
-    /// The optional scope, and the ordering. Any scope but one thread is widened to the whole system.
+    /// The optional scope, and the ordering.
     fn synchronization(&mut self, access: &mut Access) -> Result<()> {
         if self.eat_word("syncscope") {
             self.expect(b'(')?;
-            access.flags.set(MemFlags::SINGLE_THREAD, self.raw_string()? == b"singlethread");
+            access.flags |= crate::ir::attributes::scope_flags(self.raw_string()?);
             self.expect(b')')?;
         }
         access.ordering = self.ordering()?;

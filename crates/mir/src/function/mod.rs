@@ -79,6 +79,12 @@ pub struct Attributes {
     pub no_unwind: bool,
     /// Describe the frame to unwinders even if no exception leaves the function.
     pub unwind_table: bool,
+    /// The most work-items in a group that runs the function.
+    pub max_group_size: Option<u32>,
+    /// Every group of a launch is whole.
+    pub uniform_groups: bool,
+    /// Subnormal `f32` numbers may count as zero.
+    pub flushes_subnormals: bool,
 }
 
 /// The body of a function, in any [`Phase`].

@@ -198,6 +198,7 @@ fn abi_param(out: &mut String, param: &AbiParam) {
         ParamRole::Normal => {}
         ParamRole::StructReturn => out.push_str(" sret"),
         ParamRole::ByValue(bytes) => put!(out, " byval {bytes}"),
+        ParamRole::ByReference(bytes) => put!(out, " byref {bytes}"),
         ParamRole::Nest => out.push_str(" nest"),
     }
     if param.unit_len != 1 {
@@ -208,6 +209,9 @@ fn abi_param(out: &mut String, param: &AbiParam) {
     }
     out.push_str(if param.is_aggregate { " aggregate" } else { "" });
     out.push_str(if param.no_alias { " noalias" } else { "" });
+    if let Some(space) = param.space {
+        put!(out, " space {space}");
+    }
 }
 
 pub(super) fn signature(out: &mut String, signature: &Signature) {
@@ -321,6 +325,9 @@ fn function(out: &mut String, module: &Module, func: &Function, numbering: Numbe
         if let Some(text) = text {
             quoted_after(out, word, text.as_bytes());
         }
+    }
+    if let Some(size) = func.attributes.max_group_size {
+        put!(out, " max_group_size {size}");
     }
     if func.phase != Phase::Generic {
         put!(out, " {}", func.phase.name());

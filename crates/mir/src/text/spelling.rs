@@ -30,6 +30,9 @@ pub(super) const MEM_FLAGS: &[(&str, MemFlags)] = &[
     ("dereferenceable", MemFlags::DEREFERENCEABLE),
     ("singlethread", MemFlags::SINGLE_THREAD),
     ("inline", MemFlags::INLINE),
+    ("unclobbered", MemFlags::UNCLOBBERED),
+    ("group_scope", MemFlags::GROUP_SCOPE),
+    ("device_scope", MemFlags::DEVICE_SCOPE),
 ];
 
 pub(super) const CALL_FLAGS: &[(&str, CallFlags)] = &[
@@ -48,7 +51,8 @@ pub(super) const CALL_FLAGS: &[(&str, CallFlags)] = &[
     ("noinline", CallFlags::NO_INLINE),
 ];
 
-pub(super) const CONVENTIONS: &[(&str, CallConv)] = &[("fastcc", CallConv::FAST), ("coldcc", CallConv::COLD)];
+pub(super) const CONVENTIONS: &[(&str, CallConv)] =
+    &[("fastcc", CallConv::FAST), ("coldcc", CallConv::COLD), ("kernel", CallConv::KERNEL)];
 
 pub(super) const SLOT_KINDS: &[(&str, SlotKind)] = &[
     ("local", SlotKind::Local),
@@ -102,6 +106,8 @@ pub(super) const ATTRIBUTE_SWITCHES: &[Switch<Attributes>] = switches! {
     "noreturn" no_return,
     "nounwind" no_unwind,
     "unwind_table" unwind_table,
+    "uniform_groups" uniform_groups,
+    "flushes_subnormals" flushes_subnormals,
 };
 
 pub(super) const FRAME_SWITCHES: &[Switch<Frame>] = switches! {

@@ -101,6 +101,8 @@ pub(super) fn spill_opcode(reg: Reg, is_load: bool) -> Opcode {
 
 fn spill(at: &mut Builder<'_>, features: &Features, is_load: bool, data: Reg, base: Reg, offset: i64) {
     let opcode = spill_opcode(data, is_load);
+    let is_vector = ![GPR, FPR, CR].contains(&regs::class_of(data));
+    assert!(!is_vector || offset % 16 == 0, "a vector's load and store ignore the low bits of the address");
     if regs::class_of(data) != CR {
         return access(at, features, opcode, data, base, offset);
     }

@@ -36,7 +36,10 @@ impl Isel<'_> {
                 )
             }
             Some(Constant::Wide(words)) => self.quadword(u128::from(words[1]) << 64 | u128::from(words[0])),
-            Some(Constant::Vector(lanes)) => self.build_vector(ty, &lanes.to_vec()),
+            Some(Constant::Vector(lanes)) => {
+                let lanes = lanes.clone();
+                self.build_vector(ty, &lanes)
+            }
             other => unreachable!("{other:?} is no legal constant of `{ty}`"),
         }
     }

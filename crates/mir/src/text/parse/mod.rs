@@ -107,6 +107,8 @@ impl Lexer<'_> {
                 Some("sext") => param.extension = Extension::Sign,
                 Some("sret") => param.role = ParamRole::StructReturn,
                 Some("byval") => param.role = ParamRole::ByValue(self.number()?),
+                Some("byref") => param.role = ParamRole::ByReference(self.number()?),
+                Some("space") => param.space = Some(self.number()?),
                 Some("nest") => param.role = ParamRole::Nest,
                 Some("unit") => param.unit_len = self.number()?,
                 Some("align") => param.align_log2 = self.alignment()?,
@@ -308,6 +310,8 @@ impl ModuleParser<'_, '_> {
             func.attributes.cpu = Some(lexer.utf8_string()?.into());
         } else if lexer.eat_word("features") {
             func.attributes.features = Some(lexer.utf8_string()?.into());
+        } else if lexer.eat_word("max_group_size") {
+            func.attributes.max_group_size = Some(lexer.number()?);
         } else if let Some(phase) = lexer.word(Phase::from_name) {
             if phase != Phase::Generic && !self.is_dump {
                 return Err(

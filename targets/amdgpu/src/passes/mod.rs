@@ -1,0 +1,21 @@
+//! The passes that only AMDGPU has, in the order in which they run.
+
+mod annotate;
+mod control;
+mod expand;
+mod hazards;
+mod merge;
+mod prepare;
+mod sdwa;
+pub(crate) mod structure;
+pub(crate) mod waits;
+
+pub(crate) use annotate::ANNOTATE_UNIFORM;
+pub(crate) use control::MASK_LANES;
+pub(crate) use expand::EXPAND;
+pub(crate) use hazards::PAD_HAZARDS;
+pub(crate) use merge::MERGE_ACCESSES;
+pub(crate) use prepare::PREPARE;
+pub(crate) use sdwa::SDWA_PEEPHOLE;
+pub(crate) use structure::STRUCTURE;
+pub(crate) use waits::INSERT_WAITS;
