@@ -30,12 +30,13 @@ impl<'t> Compiler<'t> {
         Compiler { targets, settings: Settings::default(), report: Report::default() }
     }
 
-    /// Compiles `input`: MIR text if it starts with MIR's header, and LLVM IR text otherwise.
+    /// Compiles `input`: MIR text if it starts with MIR's header, and LLVM IR, as text or bitcode, otherwise.
     ///
     /// # Errors
-    /// The first in input order. Its origin, if it has one, is a byte offset into `input`.
+    /// The first in input order. Its origin, if it has one, is a byte offset into `input`. An error in
+    /// bitcode has none, and names its function or variable.
     pub fn compile(&mut self, input: &[u8]) -> Result<Vec<u8>, Error> {
-        self.run(|compiler| compiler.read(input))
+        self.run(|compiler| compiler.read(input)).map_err(|error| error.placed_in(input))
     }
 
     pub(crate) fn read<'a>(&self, input: &'a [u8]) -> Result<(Source<'a>, Backend<'t>), Error> {

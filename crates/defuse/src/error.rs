@@ -25,6 +25,16 @@ pub enum Error {
     },
 }
 
+impl Error {
+    /// This error about `input`, with its place in a form that a user can find.
+    pub(crate) fn placed_in(self, input: &[u8]) -> Error {
+        match self {
+            Error::Input(error) => Error::Input(defuse_llvm::with_symbol_place(input, error)),
+            other => other,
+        }
+    }
+}
+
 /// Runs `work`, and gives the message of its panic if it has one.
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {

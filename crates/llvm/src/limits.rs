@@ -7,3 +7,10 @@ pub const MAX_NESTING: u32 = 128;
 pub const MAX_AGGREGATE_MEMBERS: u64 = 1024;
 /// How far into a variable anything but zeros may lie, in bytes.
 pub const MAX_INITIALIZED_BYTES: u64 = 1 << 30;
+/// The size of bitcode, in bytes.
+pub const MAX_BITCODE_BYTES: usize = 1 << 30;
+/// Constants in bitcode share their parts. This is how many an operand or an expression may have when
+/// each is counted as often as it is used.
+pub const MAX_CONSTANT_PARTS: u64 = 1 << 14;
+/// Likewise, how many the initial values of all variables may have, besides one for each bit of the input.
+pub const MAX_INITIAL_PARTS: u64 = 1 << 25;

@@ -26,6 +26,9 @@ pub(crate) enum Const {
     SpaceCast(u16, Box<(Type, Const)>),
 }
 
+/// Takes the parts of a constant in order, each with its type and its offset in memory.
+pub(crate) type Sink<'s> = &'s mut dyn FnMut(Ty, u64, Const) -> Result<()>;
+
 /// One of LLVM's conversions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Cast {
@@ -145,6 +148,14 @@ impl Const {
             }
             (op, other) => Const::Expression(op, vec![(from, other)]),
         }
+    }
+
+    /// This constant of type `from`, after `cast` to `to`.
+    pub(crate) fn cast(self, types: &Types, cast: Cast, from: Ty, to: Ty) -> Result<Const> {
+        Ok(match (cast.lower(types, from, to)?, from.single(), to.single()) {
+            (Some(head), Some(from), Some(to)) => self.converted(head, from, to),
+            _ => self,
+        })
     }
 
     /// This address of type `ty`, moved by `bytes`.

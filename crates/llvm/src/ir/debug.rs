@@ -2,8 +2,21 @@
 
 use std::sync::LazyLock;
 
-use defuse_mir::HashMap;
 use defuse_mir::debug::{Field, Kind, Traits};
+use defuse_mir::{DebugRecord, HashMap};
+
+/// The operations that expressions of variables use, and the encodings of a conversion, by DWARF's numbers.
+#[rustfmt::skip]
+pub(crate) const EXPRESSION_WORDS: &[(&str, u64)] = &[
+    ("DW_OP_deref", 0x06), ("DW_OP_constu", 0x10), ("DW_OP_consts", 0x11), ("DW_OP_dup", 0x12),
+    ("DW_OP_over", 0x14), ("DW_OP_swap", 0x16), ("DW_OP_xderef", 0x18), ("DW_OP_and", 0x1a),
+    ("DW_OP_div", 0x1b), ("DW_OP_minus", 0x1c), ("DW_OP_mod", 0x1d), ("DW_OP_mul", 0x1e), ("DW_OP_neg", 0x1f),
+    ("DW_OP_not", 0x20), ("DW_OP_or", 0x21), ("DW_OP_plus", 0x22), ("DW_OP_plus_uconst", 0x23),
+    ("DW_OP_shl", 0x24), ("DW_OP_shr", 0x25), ("DW_OP_shra", 0x26), ("DW_OP_xor", 0x27), ("DW_OP_eq", 0x29),
+    ("DW_OP_ge", 0x2a), ("DW_OP_gt", 0x2b), ("DW_OP_le", 0x2c), ("DW_OP_lt", 0x2d), ("DW_OP_ne", 0x2e),
+    ("DW_OP_lit0", 0x30), ("DW_OP_deref_size", 0x94), ("DW_OP_stack_value", 0x9f),
+    ("DW_OP_LLVM_convert", DebugRecord::CONVERT), ("DW_ATE_signed", 0x05), ("DW_ATE_unsigned", 0x07),
+];
 
 pub(crate) fn kind_named(name: &[u8]) -> Kind {
     match name {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use defuse_mir::{Error, Result, Type};
+use defuse_mir::{DataLayout, Error, Origin, Result, Type};
 
 /// In bytes: what the ABI demands, and what an object gets if the IR states no alignment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,26 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
+    /// The layout of a module that states `own`, at its place, for a target whose layout is `machine`.
+    pub(crate) fn of_module(own: Option<&(String, Origin)>, machine: &str) -> Result<Layout> {
+        let of_machine = Layout::parse(machine)?;
+        let Some((text, origin)) = own else { return Ok(of_machine) };
+        let own = Layout::parse(text).map_err(|error| error.or_at(*origin))?;
+        if own.is_compatible(&of_machine) {
+            return Ok(own);
+        }
+        let own = super::Excerpt(text.as_bytes());
+        Err(Error::at(
+            *origin,
+            format!("the module's data layout `{own}` does not fit the target's, `{machine}`"),
+        ))
+    }
+
+    /// What MIR keeps of it.
+    pub(crate) fn for_mir(&self) -> DataLayout {
+        DataLayout::new(self.pointer(0).0.bits(), self.big_endian)
+    }
+
     pub(crate) fn parse(text: &str) -> Result<Layout> {
         let mut layout = Layout {
             big_endian: false,

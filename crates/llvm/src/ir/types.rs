@@ -98,6 +98,14 @@ pub(crate) enum Shape {
     Struct { fields: SmallVec<[Ty; 4]>, is_packed: bool },
 }
 
+/// What a [`Ty::Function`] takes and gives.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FunctionType {
+    pub(crate) result: Option<Ty>,
+    pub(crate) params: SmallVec<[Ty; 4]>,
+    pub(crate) is_variadic: bool,
+}
+
 #[derive(Debug)]
 struct Aggregate {
     shape: Shape,

@@ -1,26 +1,15 @@
 //! The syntax of calls.
 
-use std::borrow::Cow;
+use defuse_mir::{Block, CallFlags, Error, Result};
 
-use defuse_mir::{Block, CallFlags, Error, Result, Symbol};
-
-use super::FunctionType;
+use super::at;
 use super::cursor::Name;
 use super::function::BodyParser;
-use super::instructions::FAST_MATH;
 use crate::ir::attributes::{Param, Prototype};
-use crate::ir::body::Val;
-use crate::ir::constant::Const;
+use crate::ir::body::{Callee, FAST_MATH, Val};
 use crate::ir::intrinsic::Intrinsic;
-use crate::ir::types::Ty;
+use crate::ir::types::{FunctionType, Ty};
 use crate::ir::unsupported;
-
-enum Callee<'a> {
-    Address(Val),
-    Intrinsic(Intrinsic),
-    TargetIntrinsic(Symbol),
-    Asm { template: Cow<'a, [u8]>, constraints: Cow<'a, [u8]> },
-}
 
 impl<'a, 'r> BodyParser<'a, 'r> {
     /// Reads a call, from `tail` or `call` on.
@@ -85,14 +74,7 @@ impl<'a, 'r> BodyParser<'a, 'r> {
         if let Some(declared) = declared {
             prototype.inherit(declared);
         }
-        match callee {
-            Callee::Address(address) => self.body.call(address, args, prototype),
-            Callee::Intrinsic(intrinsic) => self.body.intrinsic(intrinsic, fast_math, args, prototype),
-            Callee::TargetIntrinsic(symbol) => self.body.target_intrinsic(symbol, args, prototype),
-            Callee::Asm { template, constraints } => {
-                self.body.inline_asm(&template, &constraints, args, prototype, &successors)
-            }
-        }
+        self.body.call(callee, fast_math, args, prototype, &successors)
     }
 
     /// The callee, and its declaration if it has one.
@@ -119,18 +101,9 @@ impl<'a, 'r> BodyParser<'a, 'r> {
             (None, Name::Text(text)) => Intrinsic::named(text, &reader.intrinsic_prefix),
             (None, Name::Number(_)) => None,
         };
-        let callee = match (intrinsic, global.and_then(|global| global.symbol)) {
-            (None, Some(symbol)) => Callee::Address(self.body.constant(pointer, &Const::Address(symbol, 0))?),
-            (None, None) => return Err(start.error(format!("use of undefined value `@{name}`"))),
-            (Some(Intrinsic::Unknown), _) => {
-                return Err(start
-                    .error(format!("the intrinsic `{name}` is unknown, or not supported for this target")));
-            }
-            (Some(Intrinsic::Target), symbol) => {
-                Callee::TargetIntrinsic(symbol.unwrap_or_else(|| reader.module.import(&name.to_string())))
-            }
-            (Some(intrinsic), _) => Callee::Intrinsic(intrinsic),
-        };
+        let callee =
+            self.body.named_callee(&name, global.and_then(|global| global.symbol), intrinsic, pointer);
+        let callee = callee.map_err(at(start.origin()))?;
         Ok((callee, global.and_then(|global| global.prototype.as_deref())))
     }
 

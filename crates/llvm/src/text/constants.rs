@@ -2,14 +2,11 @@
 
 use defuse_mir::{Error, Op, Result, Type};
 
-use super::cursor::{Cursor, Excerpt};
+use super::cursor::Cursor;
 use super::{Parser, at};
 use crate::ir::body::GepFlags;
-use crate::ir::constant::{Cast, Const};
+use crate::ir::constant::{Cast, Const, Sink};
 use crate::ir::types::{Shape, Ty};
-
-/// Takes the parts of a constant in order, each with its type and its offset in memory.
-pub(super) type Sink<'s> = &'s mut dyn FnMut(Ty, u64, Const) -> Result<()>;
 
 /// The conversion that `word` names.
 pub(super) fn cast_named(word: &[u8]) -> Option<Cast> {
@@ -147,11 +144,7 @@ impl Parser<'_, '_> {
         let types = &self.reader.types;
         let global = self.reader.globals.get(&name);
         let global = global.ok_or_else(|| start.error(format!("use of undefined value `@{name}`")))?;
-        types.expect(ty, types.pointer_in(global.space)).map_err(at(start.origin()))?;
-        match (global.symbol, global.intrinsic) {
-            (Some(symbol), None) => Ok(Const::Address(symbol, 0)),
-            _ => Err(start.error(format!("`@{name}` has no address"))),
-        }
+        global.address(types, ty, &name).map_err(at(start.origin()))
     }
 
     fn numeric_constant(&mut self, ty: Ty) -> Option<Const> {
@@ -212,10 +205,7 @@ impl Parser<'_, '_> {
                 let (from, operand) = self.typed_constant()?;
                 self.expect_word("to")?;
                 self.expect_type(ty)?;
-                match cast.lower(types, from, ty)?.zip(from.single()) {
-                    Some((op, from)) => operand.converted(op, from, single),
-                    None => operand,
-                }
+                operand.cast(types, cast, from, ty)?
             }
         };
         self.expect(b')')?;
@@ -262,11 +252,7 @@ impl<'a> Cursor<'a> {
 
     /// A string that is a name in the object file, where it ends at the first zero byte.
     pub(super) fn check_object_name(&self, name: &[u8]) -> Result<()> {
-        if name.contains(&0) {
-            Err(self.error(format!("the name `{}` has a zero byte", Excerpt(name))))
-        } else {
-            Ok(())
-        }
+        crate::ir::symbols::check_object_name(name).map_err(at(self.origin()))
     }
 }
 

@@ -6,6 +6,8 @@ use std::fmt;
 
 use defuse_mir::{Error, Origin, Result};
 
+use crate::ir::Excerpt;
+
 const WORD: u8 = 1;
 const BLANK: u8 = 2;
 /// The first byte of a comment, or what may be one.
@@ -44,20 +46,6 @@ impl fmt::Display for Name<'_> {
             Name::Number(number) => number.fmt(out),
             Name::Text(text) => Excerpt(text).fmt(out),
         }
-    }
-}
-
-/// Input for a message: short, and with anything unprintable escaped.
-pub(super) struct Excerpt<'t>(pub(super) &'t [u8]);
-
-impl fmt::Display for Excerpt<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const SHOWN: usize = 80;
-        let (shown, rest) = self.0.split_at(self.0.len().min(SHOWN));
-        for &byte in shown {
-            if byte == b'"' { out.write_str("\"") } else { byte.escape_ascii().fmt(out) }?;
-        }
-        out.write_str(if rest.is_empty() { "" } else { "..." })
     }
 }
 

@@ -13,7 +13,7 @@ use crate::ir::types::Ty;
 
 /// The memory that one thread reuses from body to body of one text.
 #[derive(Debug, Default)]
-pub struct Scratch<'a> {
+pub(crate) struct Scratch<'a> {
     buffers: Buffers,
     names: Names<'a>,
     call: CallBuffers,

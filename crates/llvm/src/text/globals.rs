@@ -3,34 +3,19 @@
 //! Initial values may name any symbol, so all are declared before the first such value is read.
 
 use defuse_mir::{
-    Comdat, ComdatData, Definition, Error, HashMap, Initializer, Linkage, Result, Symbol, SymbolData,
-    SymbolKind, TlsModel, Visibility,
+    Comdat, ComdatData, Definition, Error, HashMap, Linkage, Result, Symbol, SymbolData, SymbolKind,
+    TlsModel, Visibility,
 };
 
 use super::cursor::{Cursor, Name};
 use super::outline::GlobalEntry;
-use super::{BodyEntry, Global, Parser, Reader, at};
+use super::{BodyEntry, Parser, Reader, at};
 use crate::ir::attributes::{FunctionAttributes, Param, Prototype};
-use crate::ir::constant::Const;
-use crate::ir::data::{DataWriter, Linear};
-use crate::ir::intrinsic::Intrinsic;
+use crate::ir::data::DataWriter;
+use crate::ir::symbols::{self, CompilerList, FunctionHeader, Global, Presence};
 use crate::ir::types::Ty;
-use crate::ir::unsupported;
-use crate::limits::MAX_NESTING;
 
 type Comdats<'a> = HashMap<Name<'a>, Comdat>;
-
-/// What a linkage keyword says of the definition that may follow.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Presence {
-    Defined,
-    /// There is none.
-    Declared,
-    /// It is a copy of one in another object.
-    Copied,
-    /// It is a list for the compiler.
-    Appending,
-}
 
 /// A variable or an alias of which the part before the initial value has been read.
 struct Pending<'a> {
@@ -45,9 +30,8 @@ struct Pending<'a> {
 /// The name in the object file of what the text calls `name`.
 fn object_name(name: &Name<'_>) -> Box<[u8]> {
     match name {
-        Name::Number(number) => format!("__unnamed_{number}").into_bytes().into(),
-        // This prefix says "do not mangle", and no name is.
-        Name::Text(text) => text.strip_prefix(b"\x01").unwrap_or(text).into(),
+        Name::Number(number) => symbols::numbered_name(*number),
+        Name::Text(text) => symbols::object_name(text),
     }
 }
 
@@ -68,11 +52,8 @@ impl<'a> Reader<'a> {
             let origin = defuse_mir::Origin::at(entry.range.start);
             if self.text[entry.range.start] == b'@' {
                 let variable = self.parser(entry.range.start).variable_head().map_err(at(origin))?;
-                let is_for_compiler =
-                    variable.data.name.starts_with(b"llvm.") && variable.presence == Presence::Appending;
-                let symbol =
-                    (!is_for_compiler).then(|| self.module.declare(variable.data.clone())).transpose()?;
-                let global = Global { symbol, space: variable.data.space, intrinsic: None, prototype: None };
+                let global = symbols::declare_variable(&mut self.module, &variable.data, variable.presence)?;
+                let symbol = global.symbol;
                 self.add_global(variable.name.clone(), global).map_err(at(origin))?;
                 pending.push((symbol, variable));
             } else {
@@ -90,7 +71,7 @@ impl<'a> Reader<'a> {
             }
             .map_err(at(origin))?;
         }
-        aliases.into_iter().try_for_each(|alias| self.resolve_alias(alias))
+        aliases.into_iter().try_for_each(|alias| symbols::resolve_alias(&mut self.module, alias))
     }
 
     fn add_global(&mut self, name: Name<'a>, global: Global) -> Result<()> {
@@ -121,32 +102,14 @@ impl<'a> Reader<'a> {
             Some(_) => {}
             None => parser.expect_entity_end()?,
         }
-        prototype.flags = attributes.flags;
-        data.lacks_prototype = attributes.lacks_prototype;
-        [data.import_module, data.import_name, data.export_name] = attributes.host_names.clone();
-        let intrinsic = Intrinsic::named(&data.name, &self.intrinsic_prefix);
-        let has_code = entry.body.is_some() && presence != Presence::Copied;
-        if has_code && intrinsic.is_some() {
-            return Err(Error::new("an intrinsic cannot have a body"));
-        }
-        if entry.body.is_none() && presence != Presence::Declared && data.linkage != Linkage::External {
-            return Err(Error::new("a function of this linkage needs a body"));
-        }
-        if intrinsic.is_none() {
-            data.signature = Some(Box::new(prototype.signature(&self.types)?));
-        }
-        data.definition = if has_code { Definition::Code } else { Definition::Elsewhere };
-        data.comdat = data.comdat.filter(|_| has_code);
-        let (space, result, origin) = (data.space, prototype.result.ty, data.origin);
-        let symbol = matches!(intrinsic, None | Some(Intrinsic::Target))
-            .then(|| self.module.declare(data))
-            .transpose()?;
-        if let Some((symbol, body)) = symbol.zip(entry.body).filter(|_| has_code) {
-            let attributes = attributes.for_definition().map_err(at(origin))?;
+        let result = prototype.result.ty;
+        let header = FunctionHeader { data, presence, prototype, attributes, has_body: entry.body.is_some() };
+        let (global, code) = header.declare(&mut self.module, &self.types, &self.intrinsic_prefix)?;
+        if let Some(((symbol, attributes), body)) = code.zip(entry.body) {
             let range = body..entry.range.end;
             self.bodies.push(BodyEntry { symbol, range, params, result, attributes, labels: Vec::new() });
         }
-        self.add_global(name, Global { symbol, space, intrinsic, prototype: Some(Box::new(prototype)) })
+        self.add_global(name, global)
     }
 
     /// Declares a symbol for each block that a `blockaddress` names, since reading a body cannot.
@@ -177,13 +140,7 @@ impl<'a> Reader<'a> {
         if self.labels.contains_key(&(owner, block.clone())) {
             return Ok(());
         }
-        let mut name = format!("blockaddress.{}", self.labels.len());
-        while self.module.lookup(name.as_bytes()).is_some() {
-            name.push('_');
-        }
-        let mut data = SymbolData::new(name, SymbolKind::Label);
-        (data.linkage, data.definition, data.origin) = (Linkage::Private, Definition::Code, origin);
-        let label = self.module.declare(data)?;
+        let label = symbols::declare_label(&mut self.module, self.labels.len(), origin)?;
         self.bodies[body].labels.push((block.clone(), label));
         self.labels.insert((owner, block), label);
         Ok(())
@@ -193,12 +150,7 @@ impl<'a> Reader<'a> {
         let Pending { name, mut data, presence, is_alias, ty, rest } = variable;
         let types = &self.types;
         let mut parser = self.parser(rest);
-        let is_sized = presence != Presence::Declared && !is_alias;
-        data.size = if is_sized { types.size(ty)? } else { types.size(ty).unwrap_or(0) };
-        types.check_object_size(&format!("`@{name}`"), data.size)?;
-        let alignment = types.alignment(ty);
-        let align = if is_sized { alignment.preferred } else { alignment.required };
-        data.align_log2 = if is_alias { 0 } else { align.trailing_zeros() as u8 };
+        symbols::lay_out_variable(types, &name, &mut data, ty, presence, is_alias)?;
         if is_alias {
             data.definition = parser.aliasee()?;
         } else if presence != Presence::Declared {
@@ -213,71 +165,17 @@ impl<'a> Reader<'a> {
         }
         parser.function_attributes(&mut FunctionAttributes::default())?;
         parser.expect_entity_end()?;
-        if presence == Presence::Appending {
-            return Err(unsupported("`appending` linkage"));
-        }
-        if presence == Presence::Copied || data.section.as_deref() == Some(b"llvm.metadata") {
-            (data.definition, data.linkage, data.comdat) = (Definition::Elsewhere, Linkage::External, None);
-        }
-        let declared = self.module.symbol_mut(symbol);
-        (data.is_retained, data.is_used) = (declared.is_retained, declared.is_used);
-        *declared = data;
-        Ok(())
+        symbols::define_variable(&mut self.module, symbol, data, presence)
     }
 
     /// Reads `llvm.used`, `llvm.global_ctors` or one of their like.
     fn read_compiler_list(&mut self, list: &Pending<'a>) -> Result<()> {
-        let name = &*list.data.name;
-        if !matches!(name, b"llvm.used" | b"llvm.compiler.used" | b"llvm.global_ctors" | b"llvm.global_dtors")
-        {
-            return Ok(());
-        }
-        let mut parts = Vec::new();
+        let Some(mut entries) = CompilerList::named(&list.data.name) else { return Ok(()) };
         self.parser(list.rest).constant_parts(list.ty, 0, &mut |ty, _, constant| {
-            parts.extend(ty.single().map(|single| (ty, Linear::of(single, &constant).unwrap_or_default())));
+            entries.push(ty, &constant);
             Ok(())
         })?;
-        if name.ends_with(b".used") {
-            for symbol in parts.iter().filter_map(|part| part.1.plus) {
-                let data = self.module.symbol_mut(symbol);
-                *if name == b"llvm.used" { &mut data.is_retained } else { &mut data.is_used } = true;
-            }
-            return Ok(());
-        }
-        let module = &mut self.module;
-        let entries =
-            if name == b"llvm.global_ctors" { &mut module.constructors } else { &mut module.destructors };
-        for entry in parts.chunk_by(|_, next| matches!(next.0, Ty::Pointer(..))) {
-            let [(_, priority), (_, function), key @ ..] = entry else {
-                return Err(Error::new("each entry of this list has a priority and a function"));
-            };
-            entries.extend(function.plus.map(|function| {
-                let mut initializer = Initializer::new(function, priority.addend as u32);
-                initializer.key = key.first().and_then(|key| key.1.plus);
-                initializer
-            }));
-        }
-        Ok(())
-    }
-
-    /// Makes `alias` name a definition rather than another alias.
-    fn resolve_alias(&mut self, alias: Symbol) -> Result<()> {
-        let (mut target, mut offset) = (alias, 0i64);
-        for _ in 0..=MAX_NESTING {
-            match self.module.symbol(target).definition {
-                Definition::Alias(next, more) => (target, offset) = (next, offset.wrapping_add(more)),
-                Definition::Elsewhere => break,
-                _ => {
-                    let kind = self.module.symbol(target).kind;
-                    let data = self.module.symbol_mut(alias);
-                    data.definition = Definition::Alias(target, offset);
-                    data.kind = if kind == SymbolKind::Function { kind } else { data.kind };
-                    return Ok(());
-                }
-            }
-        }
-        let message = format!("an alias must lead to a definition, through at most {MAX_NESTING} others");
-        Err(Error::at(self.module.symbol(alias).origin, message))
+        entries.apply(&mut self.module)
     }
 }
 
@@ -376,10 +274,7 @@ impl<'a> Parser<'a, '_> {
         let is_untyped =
             matches!(self.peek_word(), b"getelementptr" | b"bitcast" | b"inttoptr" | b"addrspacecast");
         let ty = if is_untyped { self.reader.types.pointer } else { self.ty()? };
-        match self.constant(ty)? {
-            Const::Address(symbol, offset) => Ok(Definition::Alias(symbol, offset)),
-            _ => Err(Error::at(origin, "an alias names the address of a symbol, plus a number")),
-        }
+        symbols::alias_of(&self.constant(ty)?).map_err(at(origin))
     }
 
     /// Reads a property that both variables and functions may have, and says whether there was one.

@@ -6,16 +6,9 @@ use smallvec::SmallVec;
 use super::constants::cast_named;
 use super::cursor::Cursor;
 use super::function::BodyParser;
-use crate::ir::body::{Access, Index, PhiOperand, Val, Weights};
+use crate::ir::body::{Access, FAST_MATH, Index, PhiOperand, Val, WRAPS, Weights};
 use crate::ir::constant::Cast;
 use crate::ir::types::Ty;
-
-const WRAPS: Flags = Flags::NSW.union(Flags::NUW);
-pub(super) const FAST_MATH: Flags = Flags::NO_NANS
-    .union(Flags::NO_INFS)
-    .union(Flags::NO_SIGNED_ZEROS)
-    .union(Flags::CONTRACT)
-    .union(Flags::REASSOC);
 
 impl Cursor<'_> {
     /// The keywords after an opcode, of which only those for `allowed` may come.

@@ -6,8 +6,8 @@ use defuse_mir::{HashMap, Result, SymbolData, TypeTag};
 use super::cursor::Cursor;
 use super::{Parser, Reader};
 use crate::ir::body::Weights;
+use crate::ir::metadata::{Field, branch_weights, module_flag};
 use crate::ir::tbaa::TypeTree;
-use crate::limits::MAX_NESTING;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Node {
@@ -61,15 +61,6 @@ impl Nodes {
     }
 }
 
-/// One operand of a tuple.
-#[derive(Clone, Copy, Debug)]
-enum Field<'a> {
-    Node(u32),
-    /// As it is written, escapes and all.
-    String(&'a [u8]),
-    Int(i64),
-}
-
 impl<'a> Cursor<'a> {
     /// Skips a reference to a node, or one that is written out.
     pub(super) fn skip_node(&mut self) -> Result<()> {
@@ -119,33 +110,11 @@ impl<'a> Reader<'a> {
     /// Gives a tag to each of the nodes `candidates` that has the form `!{!base, !access, i64 offset}`.
     pub(super) fn read_type_tags(&mut self, candidates: &[u32]) {
         let mut tree = TypeTree::default();
-        let mut by_type = HashMap::default();
         for &number in candidates {
-            let mut fields = self.fields(number).skip(1);
-            if let (Some(Field::Node(access)), Some(Field::Int(_))) = (fields.next(), fields.next()) {
-                let tag = *by_type.entry(access).or_insert_with(|| {
-                    self.type_path(access).map_or(TypeTag::ANY, |path| tree.tag(path.into_iter().rev()))
-                });
-                self.nodes.get(number).inspect(|&node| self.nodes.set(number, Node { tag, ..node }));
-            }
+            let tag = tree.tag_of_access(number, |number| self.fields(number));
+            self.nodes.get(number).inspect(|&node| self.nodes.set(number, Node { tag, ..node }));
         }
         self.module.type_parents = tree.parents;
-    }
-
-    /// The names of the scalar type `number` and of its ancestors.
-    fn type_path(&self, mut number: u32) -> Option<Vec<&'a [u8]>> {
-        let mut path = Vec::new();
-        while path.len() < MAX_NESTING as usize {
-            let mut fields = self.fields(number);
-            let Field::String(name) = fields.next()? else { return None };
-            path.push(name);
-            match [fields.next(), fields.next(), fields.next()] {
-                [None, ..] => return Some(path),
-                [Some(Field::Node(parent)), None | Some(Field::Int(0)), None] => number = parent,
-                _ => return None,
-            }
-        }
-        None
     }
 
     /// Reads the flags that are numbers from the list at `position`.
@@ -157,10 +126,7 @@ impl<'a> Reader<'a> {
         let mut is_first = true;
         while parser.has_item(std::mem::take(&mut is_first), b'}')? {
             let node = parser.node()?;
-            let mut fields = Cursor::new(self.text, node.position as usize).fields().skip(1);
-            if let (Some(Field::String(name)), Some(Field::Int(number))) = (fields.next(), fields.next()) {
-                flags.push((String::from_utf8_lossy(name).into_owned(), number));
-            }
+            flags.extend(module_flag(Cursor::new(self.text, node.position as usize).fields()));
         }
         self.module.flags = flags;
         Ok(())
@@ -168,15 +134,7 @@ impl<'a> Reader<'a> {
 
     /// The branch weights in the `!prof` node `node`.
     pub(super) fn weights(&self, node: Node) -> Weights {
-        let mut fields = Cursor::new(self.text, node.position as usize).fields();
-        if !matches!(fields.next(), Some(Field::String(b"branch_weights"))) {
-            return Weights::new();
-        }
-        // Weights are unsigned, but are printed as signed 32-bit numbers.
-        let unsigned = |weight: i64| u64::try_from(weight).unwrap_or(u64::from(weight as u32));
-        fields
-            .filter_map(|field| if let Field::Int(weight) = field { Some(unsigned(weight)) } else { None })
-            .collect()
+        branch_weights(Cursor::new(self.text, node.position as usize).fields())
     }
 }
 

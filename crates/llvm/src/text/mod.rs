@@ -16,53 +16,20 @@ mod types;
 use std::ops::{Deref, DerefMut};
 use std::sync::OnceLock;
 
-use defuse_mir::{
-    Attributes, DataLayout, Error, Function, HashMap, Module, Origin, Program, Result, Signature, Symbol,
-};
-use smallvec::SmallVec;
+use defuse_mir::{Attributes, Error, Function, HashMap, Module, Origin, Result, Symbol};
 
 use cursor::{Cursor, Name};
-pub use function::Scratch;
-pub use outline::Outline;
+pub(crate) use function::Scratch;
+pub(crate) use outline::Outline;
 
-use crate::ir::attributes::{FunctionAttributes, Prototype};
-use crate::ir::intrinsic::Intrinsic;
-use crate::ir::layout::Layout;
-use crate::ir::types::{Ty, Types, too_deep};
+use crate::ir::attributes::FunctionAttributes;
+use crate::ir::symbols::Global;
+use crate::ir::types::{FunctionType, Ty, Types, too_deep};
 use crate::limits::MAX_NESTING;
-
-/// About how long the text of an instruction is, and the most that room is made for beforehand.
-const BYTES_PER_INST: usize = 48;
-const MAX_RESERVED_INSTS: usize = 1 << 16;
-
-/// What the reader needs to know of the target.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct TargetInfo<'t> {
-    /// Its layout of memory, as `target datalayout` spells it.
-    pub data_layout: &'t str,
-    /// The word after `llvm.` in the names of its own intrinsics.
-    pub intrinsic_prefix: &'t str,
-}
-
-impl<'t> TargetInfo<'t> {
-    /// Describes a target; see the fields.
-    pub const fn new(data_layout: &'t str, intrinsic_prefix: &'t str) -> TargetInfo<'t> {
-        TargetInfo { data_layout, intrinsic_prefix }
-    }
-}
-
-/// What MIR keeps of the `target datalayout` string `text`.
-///
-/// # Errors
-/// If `text` is no data layout.
-pub fn data_layout(text: &str) -> Result<DataLayout> {
-    Layout::parse(text).map(|layout| DataLayout::new(layout.pointer(0).0.bits(), layout.big_endian))
-}
 
 /// A module of which everything but the function bodies has been read.
 #[derive(Debug)]
-pub struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     text: &'a [u8],
     module: Module,
     types: Types,
@@ -75,16 +42,6 @@ pub struct Reader<'a> {
     /// The symbol of each `blockaddress`, by its function and its block.
     labels: HashMap<(Symbol, Name<'a>), Symbol>,
     bodies: Vec<BodyEntry<'a>>,
-}
-
-/// What an `@` name stands for.
-#[derive(Debug)]
-struct Global {
-    /// None for `llvm.used` and its like, and for intrinsics that the reader translates.
-    symbol: Option<Symbol>,
-    space: u8,
-    intrinsic: Option<Intrinsic>,
-    prototype: Option<Box<Prototype>>,
 }
 
 /// A function whose body can be read.
@@ -103,46 +60,33 @@ struct BodyEntry<'a> {
 
 impl<'a> Reader<'a> {
     /// The symbols and data.
-    pub fn module(&self) -> &Module {
+    pub(crate) fn module(&self) -> &Module {
         &self.module
     }
 
-    /// The symbol of each function that has a body, and the length of its text, in the order of the text.
-    pub fn bodies(&self) -> impl ExactSizeIterator<Item = (Symbol, usize)> + '_ {
-        self.bodies.iter().map(|body| (body.symbol, body.range.len()))
+    pub(crate) fn body_count(&self) -> usize {
+        self.bodies.len()
     }
 
-    /// Makes `func` the function at `index` among [`Reader::bodies`].
-    ///
-    /// # Errors
-    /// If the body is invalid, or has something that defuse cannot compile.
-    pub fn read_body(&self, index: usize, func: &mut Function, scratch: &mut Scratch<'a>) -> Result<()> {
+    /// The symbol of the function at `index`, and the length of its text.
+    pub(crate) fn body(&self, index: usize) -> (Symbol, usize) {
+        (self.bodies[index].symbol, self.bodies[index].range.len())
+    }
+
+    /// Reads the function at `index` into `func`, which has no blocks.
+    pub(crate) fn read_body(
+        &self,
+        index: usize,
+        func: &mut Function,
+        scratch: &mut Scratch<'a>,
+    ) -> Result<()> {
         let entry = &self.bodies[index];
-        let signature = self.module.symbol(entry.symbol).signature.as_deref();
-        func.reset(entry.symbol, signature.cloned().unwrap_or_default());
-        func.reserve((entry.range.len() / BYTES_PER_INST).min(MAX_RESERVED_INSTS));
         func.attributes = entry.attributes.clone();
         function::read(self, entry, func, scratch)
     }
 
-    /// Reads every body.
-    ///
-    /// # Errors
-    /// The first that [`Reader::read_body`] gives.
-    pub fn into_program(self) -> Result<Program> {
-        let mut scratch = Scratch::default();
-        let read = |(index, (symbol, _))| {
-            let mut func = Function::new(symbol, Signature::default());
-            self.read_body(index, &mut func, &mut scratch).map(|()| func)
-        };
-        let functions = self.bodies().enumerate().map(read).collect::<Result<_>>()?;
-        let mut program = Program::new(self.module);
-        program.functions = functions;
-        Ok(program)
-    }
-
     /// Gives up the text, and keeps the symbols and data.
-    pub fn into_module(self) -> Module {
+    pub(crate) fn into_module(self) -> Module {
         self.module
     }
 
@@ -150,13 +94,6 @@ impl<'a> Reader<'a> {
         let cursor = Cursor::new(self.text, position);
         Parser { cursor, reader: self, depth: 0, function_type: FunctionType::default() }
     }
-}
-
-#[derive(Clone, Debug, Default)]
-struct FunctionType {
-    result: Option<Ty>,
-    params: SmallVec<[Ty; 4]>,
-    is_variadic: bool,
 }
 
 /// Reads what may occur both inside and outside functions: types, constants and attributes.

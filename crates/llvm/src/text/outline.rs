@@ -5,12 +5,14 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use defuse_mir::{DataLayout, Error, HashMap, Module, Origin, Result};
+use defuse_mir::{Error, HashMap, Module, Origin, Result};
 
-use super::cursor::{Cursor, Excerpt, Name};
+use super::cursor::{Cursor, Name};
 use super::metadata::{Node, Nodes};
-use super::{Reader, TargetInfo, at};
+use super::{Reader, at};
+use crate::TargetInfo;
 use crate::ir::layout::Layout;
+use crate::ir::metadata::check_list_name;
 use crate::ir::types::{Ty, Types};
 use crate::ir::unsupported;
 
@@ -24,7 +26,7 @@ pub(super) struct GlobalEntry {
 
 /// What a text of LLVM IR holds, and where.
 #[derive(Debug, Default)]
-pub struct Outline<'a> {
+pub(crate) struct Outline<'a> {
     text: &'a [u8],
     triple: Option<String>,
     layout: Option<(String, Origin)>,
@@ -83,10 +85,7 @@ impl<'a> Outline<'a> {
     ///
     /// # Errors
     /// If it is not LLVM IR text, or ends within an entity.
-    pub fn scan(text: &'a [u8]) -> Result<Outline<'a>> {
-        if text.starts_with(b"BC\xC0\xDE") || text.starts_with(b"\xDE\xC0\x17\x0B") {
-            return Err(Error::new("LLVM bitcode is not supported: make text of it with `llvm-dis`"));
-        }
+    pub(crate) fn scan(text: &'a [u8]) -> Result<Outline<'a>> {
         if Origin::at(text.len()) == Origin::UNKNOWN {
             return Err(Error::new("the input is past the limit of 4 GiB"));
         }
@@ -100,7 +99,7 @@ impl<'a> Outline<'a> {
     }
 
     /// The target triple, if the text names one.
-    pub fn triple(&self) -> Option<&str> {
+    pub(crate) fn triple(&self) -> Option<&str> {
         self.triple.as_deref()
     }
 
@@ -140,12 +139,7 @@ impl<'a> Outline<'a> {
                     Name::Text(text) if *text == *b"llvm.dbg.cu" => {
                         self.debug_units = Some(content.position())
                     }
-                    // Their content would be missing from the output.
-                    Name::Text(text) if text.ends_with(b".custom_sections") => {
-                        let refusal = unsupported(format_args!("the metadata `!{}`", text.escape_ascii()));
-                        return Err(refusal.or_at(Origin::at(content.position())));
-                    }
-                    Name::Text(_) => {}
+                    Name::Text(text) => check_list_name(&text).map_err(at(Origin::at(content.position())))?,
                 }
                 return Ok(());
             }
@@ -204,27 +198,13 @@ impl<'a> Outline<'a> {
         Ok(())
     }
 
-    fn layout(&self, target: &TargetInfo<'_>) -> Result<Layout> {
-        let machine = Layout::parse(target.data_layout)?;
-        let Some((text, origin)) = &self.layout else { return Ok(machine) };
-        let own = Layout::parse(text).map_err(at(*origin))?;
-        if own.is_compatible(&machine) {
-            return Ok(own);
-        }
-        let (own, machine) = (Excerpt(text.as_bytes()), target.data_layout);
-        Err(Error::at(
-            *origin,
-            format!("the module's data layout `{own}` does not fit the target's, `{machine}`"),
-        ))
-    }
-
     /// Reads everything but the function bodies.
     ///
     /// # Errors
     /// If that is invalid, does not fit `target`, or has something that defuse cannot compile.
-    pub fn read(self, target: &TargetInfo<'_>) -> Result<Reader<'a>> {
-        let layout = self.layout(target)?;
-        let mut module = Module::new(DataLayout::new(layout.pointer(0).0.bits(), layout.big_endian));
+    pub(crate) fn read(self, target: &TargetInfo<'_>) -> Result<Reader<'a>> {
+        let layout = Layout::of_module(self.layout.as_ref(), target.data_layout)?;
+        let mut module = Module::new(layout.for_mir());
         module.triple = self.triple;
         module.source_name = self.source_name.map(Into::into);
         let mut reader = Reader {

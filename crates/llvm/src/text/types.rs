@@ -4,8 +4,8 @@ use defuse_mir::{Error, Result};
 use smallvec::SmallVec;
 
 use super::outline::is_at_entity;
-use super::{FunctionType, Parser, at};
-use crate::ir::types::{FLOATS, Shape, Ty};
+use super::{Parser, at};
+use crate::ir::types::{FLOATS, FunctionType, Shape, Ty};
 
 impl Parser<'_, '_> {
     #[inline]

@@ -1,8 +1,11 @@
 //! Calls of functions, and of the intrinsics that are one MIR operation.
 
+use std::borrow::Cow;
+use std::fmt::Display;
+
 use defuse_mir::{
-    CallFlags, CallInfo, Constant, Error, Flags, Head, Inst, MemFlags, Op, ParamRole, Result, Symbol, Type,
-    Value,
+    Block, CallFlags, CallInfo, Constant, Error, Flags, Head, Inst, MemFlags, Op, ParamRole, Result, Symbol,
+    Type, Value,
 };
 
 use super::{Access, Body, GepFlags, Index, Val, Values};
@@ -16,11 +19,55 @@ pub(super) fn wrong_arguments() -> Error {
     Error::new("the arguments or the result of this call do not fit the intrinsic")
 }
 
+/// What a call calls.
+pub(crate) enum Callee<'a> {
+    Address(Val),
+    Intrinsic(Intrinsic),
+    TargetIntrinsic(Symbol),
+    Asm { template: Cow<'a, [u8]>, constraints: Cow<'a, [u8]> },
+}
+
 impl Body<'_> {
-    /// A call of `callee`, whose arguments `args` are as `prototype` describes them.
-    pub(crate) fn call(&mut self, callee: Val, args: &[Val], prototype: &Prototype) -> Result<Val> {
-        let (callee, _) = self.address(callee)?;
-        self.call_as(Op::Call, callee, args, prototype)
+    /// The callee `@name`, whose address has the type `pointer` unless it is an intrinsic.
+    pub(crate) fn named_callee(
+        &mut self,
+        name: &dyn Display,
+        symbol: Option<Symbol>,
+        intrinsic: Option<Intrinsic>,
+        pointer: Ty,
+    ) -> Result<Callee<'static>> {
+        match (intrinsic, symbol) {
+            (None, Some(symbol)) => self.constant(pointer, &Const::Address(symbol, 0)).map(Callee::Address),
+            (None, None) => Err(Error::new(format!("use of undefined value `@{name}`"))),
+            (Some(Intrinsic::Unknown), _) => Err(Error::new(format!(
+                "the intrinsic `{name}` is unknown, or not supported for this target"
+            ))),
+            (Some(Intrinsic::Target), symbol) => {
+                Ok(Callee::TargetIntrinsic(symbol.unwrap_or_else(|| self.module.import(&name.to_string()))))
+            }
+            (Some(intrinsic), _) => Ok(Callee::Intrinsic(intrinsic)),
+        }
+    }
+
+    /// A call of `callee`, whose arguments `args` are as `prototype` describes them. Inline assembly
+    /// may have `successors`.
+    #[inline]
+    pub(crate) fn call(
+        &mut self,
+        callee: Callee<'_>,
+        fast_math: Flags,
+        args: &[Val],
+        prototype: &Prototype,
+        successors: &[Block],
+    ) -> Result<Val> {
+        match callee {
+            Callee::Address(address) => self.call_as(Op::Call, self.address(address)?.0, args, prototype),
+            Callee::Intrinsic(intrinsic) => self.intrinsic(intrinsic, fast_math, args, prototype),
+            Callee::TargetIntrinsic(symbol) => self.target_intrinsic(symbol, args, prototype),
+            Callee::Asm { template, constraints } => {
+                self.inline_asm(&template, &constraints, args, prototype, successors)
+            }
+        }
     }
 
     /// A call of the target's own intrinsic `symbol`.

@@ -14,18 +14,26 @@ mod records;
 
 use defuse_mir::debug::NodeId;
 use defuse_mir::{
-    Block, Builder, Constant, Error, Function, Head, Module, Op, Operand, Origin, Position, Result, Type,
-    Value,
+    Block, Builder, Constant, Error, Flags, Function, Head, Module, Op, Operand, Origin, Position, Result,
+    Type, Value,
 };
 use smallvec::SmallVec;
 
+pub(crate) use calls::Callee;
 pub(crate) use control::Weights;
 pub(crate) use locals::{Local, PhiOperand};
 pub(crate) use memory::{Access, GepFlags, Index};
-pub(crate) use records::RecordOperand;
+pub(crate) use records::{Binding, Expression, RecordOperand};
 
 use super::constant::Const;
 use super::types::{Ty, Types};
+
+pub(crate) const WRAPS: Flags = Flags::NSW.union(Flags::NUW);
+pub(crate) const FAST_MATH: Flags = Flags::NO_NANS
+    .union(Flags::NO_INFS)
+    .union(Flags::NO_SIGNED_ZEROS)
+    .union(Flags::CONTRACT)
+    .union(Flags::REASSOC);
 
 /// An LLVM value: one MIR value, a run of them for an aggregate, or a block.
 #[derive(Clone, Copy, Debug)]

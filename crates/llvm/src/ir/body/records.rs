@@ -34,10 +34,57 @@ impl RecordOperand {
     }
 }
 
+/// What finds a variable from a value.
+#[derive(Default)]
+pub(crate) struct Expression {
+    pub(crate) operations: Vec<u64>,
+    pub(crate) fragment: Option<(u32, u32)>,
+    /// Whether it has an operation that a record cannot hold.
+    pub(crate) is_unknown: bool,
+}
+
+/// What a record says of its variable.
+pub(crate) struct Binding {
+    pub(crate) operand: RecordOperand,
+    pub(crate) expression: Expression,
+    pub(crate) is_address: bool,
+}
+
+impl Binding {
+    /// Makes this an assignment to the memory at `address`.
+    pub(crate) fn assign(
+        &mut self,
+        address: RecordOperand,
+        of_address: Expression,
+        is_stored: impl FnOnce() -> bool,
+    ) {
+        // A variable that has memory can change without a record, so its value cannot be trusted.
+        // The memory can, if the store of this assignment is still in its place.
+        if !matches!(address, RecordOperand::Ready(DebugValue::Unknown)) {
+            self.operand = if is_stored() { address } else { RecordOperand::Ready(DebugValue::Unknown) };
+            self.expression = Expression { fragment: self.expression.fragment, ..of_address };
+            self.is_address = true;
+        }
+    }
+}
+
 impl Body<'_> {
-    /// Puts `record` after the instructions so far, with the value `operand`.
-    pub(crate) fn debug_record(&mut self, record: DebugRecord, operand: RecordOperand) {
-        self.buffers.records.push((self.func.debug_point(self.position), record, operand));
+    /// The point after the instructions so far.
+    pub(crate) fn debug_point(&self) -> DebugPoint {
+        self.func.debug_point(self.position)
+    }
+
+    /// Puts a record at `point`, about the nodes `variable` and `location`.
+    pub(crate) fn debug_record(&mut self, point: DebugPoint, variable: u32, location: u32, binding: Binding) {
+        let Binding { mut operand, expression, is_address } = binding;
+        let mut record = DebugRecord::new(variable, location, DebugValue::Unknown);
+        (record.fragment, record.is_address) = (expression.fragment, is_address);
+        if expression.is_unknown {
+            operand = RecordOperand::Ready(DebugValue::Unknown);
+        } else {
+            record.expression = expression.operations.into();
+        }
+        self.buffers.records.push((point, record, operand));
     }
 
     pub(super) fn add_debug_records(&mut self) {
