@@ -85,10 +85,15 @@ impl Backend {
     }
 
     fn build(profile: &str) -> Result<Self> {
-        let arguments = ["build", "--package", "defuse", "--bin", "defuse", "--profile", profile];
-        ensure!(cargo().args(arguments).status()?.success(), "cannot build defuse");
-        Ok(Self { command: Cmd::new(target_dir().join(profile).join("defuse")), is_defuse: true })
+        Ok(Self { command: build("defuse", profile)?, is_defuse: true })
     }
+}
+
+/// Builds the command that has the name of its package.
+pub(crate) fn build(package: &str, profile: &str) -> Result<Cmd> {
+    let arguments = ["build", "--package", package, "--bin", package, "--profile", profile];
+    ensure!(cargo().args(arguments).status()?.success(), "cannot build {package}");
+    Ok(Cmd::new(target_dir().join(profile).join(package)))
 }
 
 /// Cargo, in the workspace, with its output on the terminal.

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::backend::{BackendChoice, Purpose};
-use crate::bpf;
 use crate::cache::{file_name, files_in, workspace};
 use crate::process::Cmd;
 use crate::targets::TargetChoice;
+use crate::{amdgpu, bpf};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -39,8 +39,9 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
         arguments.iter().filter(|word| word.ends_with(".ll") || word.ends_with(".mir")).collect();
     let rows =
         options.targets.get().into_iter().map(|target| (target.name, target.crate_name, target.llc_flags()));
-    let machines = rows
-        .chain(options.targets.has_bpf().then(|| (bpf::NAME, bpf::NAME, bpf::LLC_FLAGS.map(String::from))));
+    let apart = [(bpf::NAME, "bpf", bpf::LLC_FLAGS), (amdgpu::NAME, "amdgpu", amdgpu::LLC_FLAGS)];
+    let apart = apart.into_iter().filter(|(name, ..)| options.targets.has(name));
+    let machines = rows.chain(apart.map(|(name, folder, flags)| (name, folder, flags.map(String::from))));
     let mut succeeded = true;
     if let Some(file) = files.first() {
         let names_triple = std::fs::read_to_string(file).is_ok_and(|text| text.contains("target triple"));

@@ -3,11 +3,13 @@
 //! This crate depends on no other crate of the workspace. It drives the compiler as a command that
 //! takes llc's flags, so `--backend llc-22` checks the harness itself.
 
+mod amdgpu;
 mod backend;
 mod bench;
 mod bpf;
 mod cache;
 mod codegen;
+mod expressions;
 mod frontend;
 mod fuzz;
 mod job;

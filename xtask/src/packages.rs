@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::cache::cached;
+use crate::cache::{cached, files_in};
 use crate::process::Cmd;
 use crate::targets::Target;
 
@@ -97,5 +97,23 @@ pub(crate) fn python(requirement: &str) -> Result<PathBuf> {
     cached("engine", "python", requirement, |out| {
         let install = Cmd::new("pip3").args(["install", "--no-deps", "--only-binary=:all:", requirement]);
         install.arg("--target").arg(out).run().map(drop)
+    })
+}
+
+/// A folder in the cache with the files of a Debian package, whose dependencies are not needed.
+pub(crate) fn unpacked(name: &str) -> Result<PathBuf> {
+    cached("debian", name, name, |out| {
+        let dir = out.parent().expect("it is in a folder");
+        Cmd::new("apt-get").args(["download", name]).dir(dir).run()?;
+        Cmd::new("dpkg-deb").arg("-x").args(files_in(dir, &["deb"])?).arg(out).run().map(drop)
+    })
+}
+
+/// A folder in the cache that holds a package of conda-forge, without its dependencies.
+pub(crate) fn conda(requirement: &str) -> Result<PathBuf> {
+    cached("conda", "prefix", requirement, |out| {
+        let create =
+            Cmd::new("micromamba").args(["create", "--yes", "--no-deps", "--channel", "conda-forge"]);
+        create.arg("--prefix").arg(out).arg(requirement).run().map(drop)
     })
 }

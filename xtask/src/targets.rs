@@ -1,11 +1,11 @@
 //! The table of machines on which programs are tested.
 
-use crate::bpf;
 use crate::musl::Musl;
 use crate::packages::{self, Package};
 use crate::platform::{Glibc, Platform};
 use crate::process::Cmd;
 use crate::wasi::Wasi;
+use crate::{amdgpu, bpf};
 
 /// How to compile for one machine, and run what was compiled.
 #[derive(Clone, Copy)]
@@ -311,15 +311,18 @@ impl Target {
 #[derive(Clone, Copy)]
 enum Choice {
     Row(&'static Target),
-    /// It has no C library and no executables, and so no row.
-    Bpf,
+    /// A target that has no C library and no executables, and so no row.
+    Apart(&'static str),
 }
 
 impl Choice {
     fn parse(name: &str) -> Result<Self, String> {
-        match name {
-            bpf::NAME => Ok(Self::Bpf),
-            _ => Target::parse(name).map(Self::Row).map_err(|known| format!("{known}, {}", bpf::NAME)),
+        let apart = [bpf::NAME, amdgpu::NAME];
+        match apart.into_iter().find(|&known| known == name) {
+            Some(name) => Ok(Self::Apart(name)),
+            None => {
+                Target::parse(name).map(Self::Row).map_err(|known| format!("{known}, {}", apart.join(", ")))
+            }
         }
     }
 }
@@ -344,14 +347,14 @@ impl TargetChoice {
             .collect()
     }
 
-    /// Whether BPF was named.
-    pub(crate) fn names_bpf(&self) -> bool {
-        self.chosen.iter().any(|choice| matches!(choice, Choice::Bpf))
+    /// Whether this target without a row was named.
+    pub(crate) fn names(&self, name: &str) -> bool {
+        self.chosen.iter().any(|choice| matches!(*choice, Choice::Apart(chosen) if chosen == name))
     }
 
-    /// Whether BPF or no target was named.
-    pub(crate) fn has_bpf(&self) -> bool {
-        self.chosen.is_empty() || self.names_bpf()
+    /// Whether it or no target was named.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.chosen.is_empty() || self.names(name)
     }
 
     /// The chosen targets, or else all.

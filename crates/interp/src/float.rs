@@ -136,6 +136,12 @@ where
             match MathFn::from_code(head.code) {
                 MathFn::Fmod => a.c_fmod(b).value,
                 MathFn::Ldexp => a.scalbn(exponent()),
+                MathFn::Fraction => a.frexp(&mut 0),
+                MathFn::Exponent => {
+                    let mut exponent = 0;
+                    a.frexp(&mut exponent);
+                    return Ok(BigUint::from(if a.is_finite() { exponent as u32 } else { 0 }));
+                }
                 MathFn::Rint | MathFn::NearbyInt => rounded(Round::NearestTiesToEven),
                 MathFn::Lround | MathFn::Llround => return Ok(whole(Round::NearestTiesToAway)),
                 MathFn::Lrint | MathFn::Llrint => return Ok(whole(Round::NearestTiesToEven)),

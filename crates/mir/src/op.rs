@@ -618,5 +618,9 @@ coded_enum! {
         Lround "lround", Llround "llround", Lrint "lrint", Llrint "llrint",
         /// `x, n -> x` to the power of the `i32` `n`, from the compiler's run-time library.
         Powi "powi",
+        /// The first result of C's `frexp`.
+        Fraction "fraction",
+        /// Its second, as an `i32`; 0 for a zero, an infinity or a NaN.
+        Exponent "exponent",
     }
 }

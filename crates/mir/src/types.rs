@@ -131,6 +131,17 @@ impl Type {
         !self.is_int() && !self.is_vector()
     }
 
+    /// The bits below the exponent in a lane, which has one of IEEE's binary formats.
+    pub fn fraction_bits(self) -> u32 {
+        match self.lane() {
+            Type::F16 => 10,
+            Type::BF16 => 7,
+            Type::F32 => 23,
+            Type::F64 => 52,
+            _ => 112,
+        }
+    }
+
     /// The format of the lanes, if they are floats.
     pub const fn float_kind(self) -> Option<FloatKind> {
         Some(match self.lane().0 >> KIND_SHIFT {

@@ -29,7 +29,8 @@ pub(crate) fn legality() -> Legality {
     legality.max_inline_stores = MAX_INLINE_BYTES as u32;
     (legality.min_jump_table_cases, legality.prefers_bit_tests, legality.branches_are_cheap) =
         (u32::MAX, false, false);
-    (legality.max_int_results, legality.max_float_results, legality.max_results) = (15, 15, 15);
+    (legality.max_int_results, legality.max_float_results, legality.max_results) = (16, 16, 16);
+    legality.max_result_bytes = 4 * crate::abi::ARGUMENT_REGISTERS;
     legality.allow(
         I32,
         &[UMin, UMax, SMin, SMax, Abs, UMulHigh, SMulHigh, Rotr, FunnelShr, ByteSwap, BitReverse],

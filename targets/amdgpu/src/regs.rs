@@ -164,3 +164,10 @@ pub(crate) fn part(whole: Reg, offset: u16, units: u32) -> Reg {
     let desc = MACHINE.reg(whole);
     tuple(class(is_vector_class(desc.class), units), desc.number % VECTOR_SOURCES + offset)
 }
+
+/// The register of `class` that starts at `unit`, if its alignment allows one.
+pub(crate) fn tuple_at(class: RegClass, unit: usize) -> Option<Reg> {
+    let (number, is_vector) = unit.checked_sub(FIRST_VECTOR).map_or((unit, false), |number| (number, true));
+    let step = TUPLES.get(class.0 as usize).filter(|_| is_vector == is_vector_class(class))?.2;
+    (number as u16).is_multiple_of(step).then(|| tuple(class, number as u16))
+}

@@ -31,7 +31,7 @@ pub(crate) fn scalar_place(func: &Function, module: &Module, inst: Inst) -> Opti
     let sum = func
         .defined_by(address, Op::Add)
         .and_then(|sum| Some((func.arg(sum, 0), func.as_signed(func.arg(sum, 1))?)));
-    let (base, offset) = sum.filter(|sum| (0..1 << 20).contains(&sum.1)).unwrap_or((address, 0));
+    let (base, offset) = sum.filter(|sum| (0..1 << 19).contains(&sum.1)).unwrap_or((address, 0));
     let is_launch_pointer = || {
         func.def_inst(base)
             .is_some_and(|def| matches!(Intrinsic::of(func, module, def), Some(Intrinsic::Input(_))))

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: compile time, memory and code quality, beside llc.
 
+pub(crate) mod corpus;
 mod cycles;
 mod growth;
 mod kernels;
@@ -14,9 +15,9 @@ use anyhow::Result;
 
 use self::sample::{Sample, Subject};
 use crate::backend::{Backend, BackendChoice, LevelChoice, Purpose};
-use crate::packages;
 use crate::programs::{PROGRAMS, Program};
 use crate::targets::TargetChoice;
+use crate::{amdgpu, bpf, packages};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -60,11 +61,15 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
     let targets = options.targets.get();
     packages::install_for(&targets, &[packages::LLVM, packages::HOST_GCC])?;
     let backend = options.backend.get(Purpose::Timing)?;
-    if options.targets.names_bpf() {
-        crate::bpf::bench(&backend, (!options.no_time).then_some(options.runs))?;
-        if targets.is_empty() {
-            return Ok(ExitCode::SUCCESS);
-        }
+    let timed_runs = (!options.no_time).then_some(options.runs);
+    if options.targets.names(bpf::NAME) {
+        bpf::bench(&backend, timed_runs)?;
+    }
+    if options.targets.names(amdgpu::NAME) {
+        amdgpu::bench(&backend, timed_runs, options.functions.unwrap_or(0))?;
+    }
+    if targets.is_empty() {
+        return Ok(ExitCode::SUCCESS);
     }
     if let Some(filter) = &options.growth {
         return growth::report(

@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::{
     BPFTOOL, KERNEL_TYPES, LINUX_SOURCE, LLC_FLAGS, LOADER, PACKAGES, build_loader, kernel_obstacle, types,
 };
 use crate::backend::Backend;
+use crate::bench::corpus;
 use crate::cache::{cached, file_name, files_in, llvm_version};
 use crate::packages;
-use crate::process::{Cmd, Usage};
+use crate::process::Cmd;
 use crate::progress::Progress;
 
 /// The quick check takes every file at a multiple of this.
@@ -23,7 +24,6 @@ const QUICK_STRIDE: usize = 40;
 const MIN_SHARE: f64 = 0.98;
 /// The most instructions, and the most that the verifier processes, for each of llc's.
 const MAX_RATIO: f64 = 1.05;
-const LARGEST: usize = 10;
 
 const CLANG_FLAGS: &str = "--target=bpf -mcpu=v3 -O2 -g -w -std=gnu11 -fms-extensions -fno-strict-aliasing \
     -D__TARGET_ARCH_x86 -DENABLE_ATOMICS_TESTS -I. -Itools/lib -Itools/testing/selftests/bpf \
@@ -227,36 +227,9 @@ pub(super) fn check(backend: &Backend, is_full: bool) -> Result<()> {
 pub(crate) fn bench(backend: &Backend, runs: Option<u32>) -> Result<()> {
     packages::install(PACKAGES)?;
     kernel_obstacle()?.map_or(Ok(()), |why| Err(anyhow::anyhow!(why)))?;
-    let mut outcomes = Corpus::get()?.outcomes(backend, 1)?;
+    let outcomes = Corpus::get()?.outcomes(backend, 1)?;
     report(&outcomes);
-    let Some(runs) = runs else { return Ok(()) };
-
-    let dir = tempfile::tempdir()?;
-    let times = |ir: &Path, runs: u32| -> Result<[f64; 2]> {
-        let mut fastest = [f64::MAX; 2];
-        for (side, backend) in
-            (0..runs).flat_map(|_| [backend.clone(), Backend::llc()].into_iter().enumerate())
-        {
-            let usage = Usage::parse(&compile(&backend, ir, &dir.path().join("out.o")).measured().run()?)?;
-            fastest[side] = fastest[side].min(usage.seconds);
-        }
-        Ok(fastest)
-    };
-    let empty = dir.path().join("empty.ll");
-    fs::write(&empty, "")?;
-    let start = times(&empty, 5 * runs).context("an empty module")?;
-    outcomes.retain(|outcome| outcome.refusal.is_none());
-    outcomes.sort_by_cached_key(|outcome| {
-        std::cmp::Reverse(fs::metadata(&outcome.ir).map_or(0, |file| file.len()))
-    });
-    let all: Vec<[f64; 2]> =
-        outcomes.iter().map(|outcome| times(&outcome.ir, runs)).collect::<Result<_>>()?;
-    for (what, times, start) in [
-        ("all files", &all[..], [0.0; 2]),
-        ("the ten largest, less an empty module each", &all[..LARGEST], start),
-    ] {
-        let [ours, llc] = [0, 1].map(|side| times.iter().map(|pair| pair[side] - start[side]).sum::<f64>());
-        println!("compile CPU s, {what}: {ours:.3} / {llc:.3} = {:.3}", ours / llc);
-    }
-    Ok(())
+    let compiled = outcomes.into_iter().filter(|outcome| outcome.refusal.is_none());
+    let files = compiled.map(|outcome| outcome.ir).collect();
+    runs.map_or(Ok(()), |runs| corpus::report_times(backend, &LLC_FLAGS, files, runs))
 }

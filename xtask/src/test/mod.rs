@@ -13,11 +13,11 @@ use rayon::prelude::*;
 
 use self::suites::{Check, Suite};
 use crate::backend::{Backend, BackendChoice, LevelChoice, Purpose, cargo};
-use crate::bpf;
 use crate::job::Job;
-use crate::packages;
+use crate::packages::{self, Package};
 use crate::progress::Progress;
 use crate::targets::{Target, TargetChoice};
+use crate::{amdgpu, bpf};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -47,6 +47,31 @@ struct Tally {
 /// A named check. `Ok(false)` means that it turned out not to count.
 pub(crate) type Case<'a> = (String, Box<dyn Fn() -> Result<bool> + Sync + 'a>);
 
+/// A suite of a target that has no executables.
+struct Apart {
+    suite: Suite,
+    target: &'static str,
+    packages: &'static [Package],
+    /// Takes the levels, and whether the long cases are wanted.
+    cases: for<'a> fn(&'a Backend, &[u8], bool) -> Result<Vec<Case<'a>>>,
+}
+
+const APART: [Apart; 3] = [
+    Apart { suite: Suite::Bpf, target: bpf::NAME, packages: bpf::PACKAGES, cases: bpf::cases },
+    Apart {
+        suite: Suite::Kernels,
+        target: amdgpu::NAME,
+        packages: amdgpu::PACKAGES,
+        cases: amdgpu::kernels::cases,
+    },
+    Apart {
+        suite: Suite::Piglit,
+        target: amdgpu::NAME,
+        packages: amdgpu::PACKAGES,
+        cases: amdgpu::piglit::cases,
+    },
+];
+
 struct Test {
     name: String,
     target: &'static Target,
@@ -59,15 +84,18 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
     if suites.is_empty() {
         suites.extend(Suite::value_variants().iter().filter(|suite| options.full || !suite.is_long()));
     }
-    let has_bpf = suites.contains(&Suite::Bpf) && options.targets.has_bpf();
-    suites.retain(|&suite| suite != Suite::Bpf);
+    let apart: Vec<_> = APART
+        .iter()
+        .filter(|apart| suites.contains(&apart.suite) && options.targets.has(apart.target))
+        .collect();
+    suites.retain(|&suite| APART.iter().all(|apart| apart.suite != suite));
     let targets = |suite: Suite| {
         if suite.tells_processors_apart() { options.targets.with_variants() } else { options.targets.get() }
     };
     let needed: Vec<_> = suites
         .iter()
         .flat_map(|&suite| targets(suite).into_iter().flat_map(move |target| suite.packages(target)))
-        .chain(bpf::PACKAGES.iter().copied().filter(|_| has_bpf))
+        .chain(apart.iter().flat_map(|apart| apart.packages).copied())
         .collect();
     if let Err(error) = packages::install(&needed) {
         eprintln!("warning: {error:#}");
@@ -83,7 +111,7 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
         unit_tests(has_assembler, &mut tally)?;
         suites.retain(|&suite| suite != Suite::Unit);
     }
-    if !suites.is_empty() || has_bpf {
+    if !suites.is_empty() || !apart.is_empty() {
         let backend = options.backend.get(Purpose::Checking)?;
         let mut tests = Vec::new();
         for suite in suites {
@@ -103,10 +131,11 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
             }
         }
         let mut cases: Vec<Case<'_>> = Vec::new();
-        match packages::missing(bpf::PACKAGES) {
-            _ if !has_bpf => {}
-            missing if !missing.is_empty() => left_out.push(format!("bpf: no {}", missing.join(", "))),
-            _ => cases = bpf::cases(&backend, &options.levels.get(), options.full)?,
+        for apart in apart {
+            match packages::missing(apart.packages)[..] {
+                [] => cases.extend((apart.cases)(&backend, &options.levels.get(), options.full)?),
+                ref missing => left_out.push(format!("{}: no {}", apart.suite, missing.join(", "))),
+            }
         }
         cases.extend(tests.into_iter().map(|test| test.into_case(&backend)));
         cases.retain(|case| case.0.contains(&options.filter));

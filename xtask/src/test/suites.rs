@@ -50,6 +50,10 @@ pub(crate) enum Suite {
     ManyLoops,
     /// tests/bpf and the kernel's selftests, in the running kernel
     Bpf,
+    /// tests/amdgpu and random kernels, on the emulator
+    Kernels,
+    /// piglit's OpenCL tests, on the emulator
+    Piglit,
     Lua,
     Sqlite,
     Torture,
@@ -138,7 +142,7 @@ impl Suite {
             checks
         };
         Ok(match self {
-            Self::Unit | Self::Bpf => Vec::new(),
+            Self::Unit | Self::Bpf | Self::Kernels | Self::Piglit => Vec::new(),
             Self::GnuLd | Self::Pic if target.platform.gcc(target).is_none() => Vec::new(),
             Self::Module if !backend.is_defuse || !target.platform.writes_modules() => Vec::new(),
             Self::Module => executed(files("tests/modules", target, &[])?, as_module),

@@ -22,6 +22,12 @@ impl Legalizer<'_> {
                 self.convert_float(op, ty, a)
             }
             (FNeg | FAbs | CopySign, _) => self.change_sign(op, args),
+            (Math, &[a])
+                if matches!(MathFn::from_code(head.code), MathFn::Fraction | MathFn::Exponent)
+                    && from != Type::F64X2 =>
+            {
+                self.fraction_or_exponent(a, ty)
+            }
             _ if from.bits() == 16 => {
                 // Twice the precision and two bits more make the second rounding harmless.
                 let wider = if op == Fma { Type::F64 } else { Type::F32 };
@@ -49,6 +55,34 @@ impl Legalizer<'_> {
             (MinNum | MaxNum | Minimum | Maximum, &[a, b]) => self.float_extreme(head, a, b),
             _ => self.maths_call(head, ty, args),
         }
+    }
+
+    /// The result of C's `frexp` that is a `ty`. Zeros, infinities and NaNs stay as they are, with exponent 0.
+    fn fraction_or_exponent(&mut self, x: Value, ty: Type) -> Value {
+        let (int, shift) = (self.ty(x).as_int(), self.ty(x).fraction_bits());
+        let exponent_bits = int.bits() - 1 - shift;
+        let [of_infinity, of_half] = [(1 << exponent_bits) - 1, (1 << (exponent_bits - 1)) - 2i64];
+        let (bits, unsigned) = (self.float_bits(x), self.low_mask(int, int.bits() - 1));
+        let magnitude = self.binary(Op::And, bits, unsigned);
+        // A subnormal number moves up until its first one is where the exponent starts.
+        let leading = self.unary(Op::Clz, magnitude);
+        let lift = self.binary_imm(Op::USubSat, leading, exponent_bits);
+        let lifted = self.binary(Op::Shl, magnitude, lift);
+        let biased = self.binary_imm(Op::LShr, lifted, shift);
+        let rank = self.binary_imm(Op::Sub, biased, 1);
+        let is_ordinary = self.icmp_imm(IntCond::Ult, rank, of_infinity - 1);
+        if ty.is_int() {
+            let exponent = self.binary(Op::Sub, biased, lift);
+            let exponent = self.resize(exponent, ty, Extension::Sign);
+            let (exponent, zero) = (self.binary_imm(Op::Sub, exponent, of_half), self.func.int(ty, 0));
+            return self.select(is_ordinary, exponent, zero);
+        }
+        let change = self.binary_imm(Op::Xor, biased, of_half);
+        let change = self.binary_imm(Op::Shl, change, shift);
+        let sign = self.binary(Op::Xor, bits, magnitude);
+        let fraction = [change, sign].into_iter().fold(lifted, |all, part| self.binary(Op::Xor, all, part));
+        let fraction = self.select(is_ordinary, fraction, bits);
+        self.bitcast(fraction, ty)
     }
 
     fn change_sign(&mut self, op: Op, args: &[Value]) -> Value {
@@ -127,7 +161,9 @@ impl Legalizer<'_> {
             Op::Sqrt | Op::Fma | Op::Floor | Op::Ceil | Op::RoundEven => head.op.name(),
             Op::RoundToZero => "trunc",
             Op::RoundAway => "round",
-            Op::Math => MathFn::from_code(head.code).name(),
+            Op::Math if !matches!(MathFn::from_code(head.code), MathFn::Fraction | MathFn::Exponent) => {
+                MathFn::from_code(head.code).name()
+            }
             op => return self.unsupported(op, ty, from),
         };
         let name = match from.float_kind() {

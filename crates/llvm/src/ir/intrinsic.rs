@@ -129,7 +129,7 @@ impl Intrinsic {
             "ptrmask" => PointerMask,
             "prefetch" => Prefetch,
             "trap" | "ubsantrap" => Trap,
-            "fmod" => Unknown,
+            "fmod" | "fraction" | "exponent" => Unknown,
             _ => None
                 .or_else(|| Some(Plain(operation(stem)?, 0)))
                 .or_else(|| Some(Plain(Op::Math, MathFn::from_name(stem)? as u16)))

@@ -280,6 +280,7 @@ fn fits_math(function: MathFn, x: Type, rest: &[Type], result: Type) -> bool {
             Ldexp | Powi => {
                 matches!(*rest, [n] if n.is_int() || (has_int_lanes(n) && n.with_lane(x) == x)) && result == x
             }
+            Exponent => rest.is_empty() && result == x.with_lane(Type::I32),
             Lround | Llround | Lrint | Llrint => {
                 rest.is_empty() && has_int_lanes(result) && result.with_lane(x) == x
             }

@@ -2,8 +2,10 @@
 
 mod annotate;
 mod control;
+mod copies;
 mod expand;
 mod hazards;
+mod lanes;
 mod merge;
 mod prepare;
 mod sdwa;
@@ -12,8 +14,10 @@ pub(crate) mod waits;
 
 pub(crate) use annotate::ANNOTATE_UNIFORM;
 pub(crate) use control::MASK_LANES;
+pub(crate) use copies::FORWARD_COPIES;
 pub(crate) use expand::EXPAND;
 pub(crate) use hazards::PAD_HAZARDS;
+pub(crate) use lanes::PACK_LANES;
 pub(crate) use merge::MERGE_ACCESSES;
 pub(crate) use prepare::PREPARE;
 pub(crate) use sdwa::SDWA_PEEPHOLE;

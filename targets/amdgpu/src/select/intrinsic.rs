@@ -216,6 +216,18 @@ impl Isel<'_> {
         }
     }
 
+    /// If `address` is that of a kernel's hidden arguments: the address of its own, and how far they reach.
+    pub(super) fn among_arguments(&self, address: Value) -> Option<(Operand, i32)> {
+        let (func, reg) = (&*self.at.func, self.inputs.register(Input::Arguments));
+        let Intrinsic::Input(Input::Hidden) = Intrinsic::of(func, self.at.module, func.def_inst(address)?)?
+        else {
+            return None;
+        };
+        let start = self.launched.iter().find(|def| def.as_reg() == Some(reg))?.unconstrained();
+        let offset = Segment::new(self.at.module.symbol(func.symbol).signature.as_deref()?).hidden_offset();
+        (offset < 1 << 19).then_some((start, offset as i32))
+    }
+
     fn launch_value(&mut self, input: Input) -> Result<Operand> {
         let reg = self.inputs.register(input);
         let launched =

@@ -95,7 +95,9 @@ impl Isel<'_> {
                 let mut words = mem.part(Type::int(8 * bytes.max(4)), 0);
                 (words.align_log2, words.offset) = (2, None);
                 let head = Head::from(SLoadDword.twin(bytes / 8)).with_aux(self.at.func.add_mem_info(words));
-                let inputs = [self.in_file(base, false).into(), Operand::imm(offset as i32 & !3)];
+                let (base, start) =
+                    self.among_arguments(base).unwrap_or_else(|| (self.in_file(base, false).into(), 0));
+                let inputs = [base, Operand::imm(start + (offset as i32 & !3))];
                 let whole = self.at.machine_value(head, &inputs).into();
                 if bytes < 4 {
                     self.field(whole, offset as i32 % 4 * 8, 8 * bytes as i32, is_signed)

@@ -27,8 +27,10 @@ impl Isel<'_> {
         let plain = |isel: &mut Self, value| match isel.extended(value, Op::ZExt) {
             Some(word) => [isel.source(word), 0.into()],
             None => {
-                let whole = isel.in_file(value, false);
-                isel.split(whole)
+                let (is_low, whole) =
+                    (isel.at.func.defined_by(value, Op::LoadZExt).is_some(), isel.in_file(value, false));
+                let [low, high] = isel.split(whole);
+                [low, if is_low { 0.into() } else { high }]
             }
         };
         match [Op::LShr, Op::Shl, Op::And].map(|op| self.with_constant(value, op)) {

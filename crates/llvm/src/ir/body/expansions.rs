@@ -1,8 +1,8 @@
 //! The intrinsics that MIR has no operation for: each folds, or becomes a few operations or a call.
 
 use defuse_mir::{
-    CallFlags, CallInfo, Constant, FloatCond, FloatKind, Inst, IntCond, MemInfo, Op, Result, Signature, Type,
-    Value,
+    CallFlags, CallInfo, Constant, FloatCond, FloatKind, Head, Inst, IntCond, MathFn, MemInfo, Op, Result,
+    Signature, Type, Value,
 };
 
 use super::{Body, Val, Values};
@@ -10,17 +10,6 @@ use crate::ir::constant::Const;
 use crate::ir::intrinsic::Intrinsic;
 use crate::ir::types::Ty;
 use crate::ir::unsupported;
-
-/// The bits below the exponent in a lane of `ty`, which is one of IEEE's binary formats.
-fn fraction_bits(ty: Type) -> u32 {
-    match ty.lane() {
-        Type::F16 => 10,
-        Type::BF16 => 7,
-        Type::F32 => 23,
-        Type::F64 => 52,
-        _ => 112,
-    }
-}
 
 impl Body<'_> {
     /// The result of `intrinsic`, or `None` if it does not take `args` and give a `result`.
@@ -110,8 +99,15 @@ impl Body<'_> {
                 if fraction.lane() == Type::F64X2 {
                     return self.call_with_out_params("frexp", 1, x, result).map(Some);
                 }
-                let parts = self.fraction_and_exponent(x.value(), exponent);
-                return Ok(Some(self.gather(result, &parts)));
+                let mut build = self.build();
+                let [first, second] =
+                    [(MathFn::Fraction, fraction), (MathFn::Exponent, fraction.with_lane(Type::I32))].map(
+                        |(function, ty)| {
+                            build.compute(Head::new(Op::Math).with_code(function as u16), ty, &[x.value()])
+                        },
+                    );
+                let second = build.resize(second, exponent, Op::SExt);
+                return Ok(Some(self.gather(result, &[first, second])));
             }
             (Intrinsic::FirstSetLane, &[lanes, _], Some(ty))
                 if ty.is_int() && lanes.ty.ints().is_some_and(Type::is_vector) =>
@@ -160,7 +156,7 @@ impl Body<'_> {
             x = self.build().compute(Op::FTrunc, larger, &[x]);
         }
         let ty = self.func.ty(x);
-        let (sign, normal) = (1u128 << (ty.lane_bits() - 1), 1u128 << fraction_bits(ty));
+        let (sign, normal) = (1u128 << (ty.lane_bits() - 1), 1u128 << ty.fraction_bits());
         let infinity = sign - normal;
         // Zero, subnormal, normal, infinite, signalling, quiet: where each starts, and its bit in `classes`.
         let starts = [0, 1, normal, infinity, infinity + 1, infinity + normal / 2, sign];
@@ -191,43 +187,6 @@ impl Body<'_> {
             }
         }
         answer.unwrap_or_else(|| self.func.int(ty.with_lane(Type::I1), 0))
-    }
-
-    /// C's `frexp`, on the bits of `x`. Zeros, infinities and NaNs stay as they are, with exponent 0.
-    fn fraction_and_exponent(&mut self, x: Value, exponent_type: Type) -> [Value; 2] {
-        let ty = self.func.ty(x);
-        let (int, shift) = (ty.as_int(), fraction_bits(ty));
-        let (sign, normal) = (1u128 << (ty.lane_bits() - 1), 1u128 << shift);
-        let half = sign / 2 - 2 * normal;
-        let [sign, magnitude, finite_count, fraction_mask, half, half_exponent, exponent_bits, zero] = [
-            sign,
-            sign - 1,
-            sign - normal - 1,
-            normal - 1,
-            half,
-            half >> shift,
-            (ty.lane_bits() - 1 - shift).into(),
-            0,
-        ]
-        .map(|number| self.wide_int(int, number));
-        let mut build = self.build();
-        let bits = build.compute(Op::Bitcast, int, &[x]);
-        let magnitude = build.binary(Op::And, bits, magnitude);
-        let rank = build.binary_imm(Op::Sub, magnitude, 1);
-        let is_ordinary = build.icmp(IntCond::Ult, rank, finite_count);
-        // A subnormal number moves up until its first one is where the exponent starts.
-        let leading = build.compute(Op::Clz, int, &[magnitude]);
-        let lift = build.binary(Op::USubSat, leading, exponent_bits);
-        let lifted = build.binary(Op::Shl, magnitude, lift);
-        let (fraction, sign) =
-            (build.binary(Op::And, lifted, fraction_mask), build.binary(Op::And, bits, sign));
-        let fraction = [half, sign].into_iter().fold(fraction, |sum, part| build.binary(Op::Or, sum, part));
-        let fraction = build.select(is_ordinary, fraction, bits);
-        let exponent = build.binary_imm(Op::LShr, lifted, shift.into());
-        let exponent =
-            [lift, half_exponent].into_iter().fold(exponent, |rest, part| build.binary(Op::Sub, rest, part));
-        let exponent = build.select(is_ordinary, exponent, zero);
-        [build.compute(Op::Bitcast, ty, &[fraction]), build.resize(exponent, exponent_type, Op::SExt)]
     }
 
     fn wide_int(&mut self, ty: Type, number: u128) -> Value {

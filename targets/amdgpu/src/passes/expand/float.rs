@@ -138,6 +138,10 @@ impl Expander<'_> {
         let is_single = self.ty(a) == Type::F32;
         Some(match function {
             Rint | NearbyInt => self.at.unary(Op::RoundEven, a),
+            Fraction => self.intrinsic("frexp.mant", ty, &[a]),
+            Exponent => {
+                self.intrinsic(if is_single { "frexp.exp.i32.f32" } else { "frexp.exp.i32.f64" }, ty, &[a])
+            }
             _ if !is_single => return None,
             Exp2 => {
                 let is_tiny = self.compare_with(FloatCond::Olt, a, -126.0);
