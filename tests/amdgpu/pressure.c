@@ -42,3 +42,10 @@ CROWDED(scalar_spills, seed, seed % 4 + 1, if (id & carry & 3) other += carry)
 CROWDED(scalars_leaving_a_divergent_loop, seed, id % 4, other++)
 CROWDED(vectors_across_calls, id ^ seed, id % 3, if (carry & 2) other = outer(other, id))
 CROWDED(scalars_across_calls, seed, seed % 3 + 1, if (id & 1) other = outer(other, id))
+
+// The address of an array that is aligned more than the stack is computed, and the same in all lanes.
+EACH_ITEM(overaligned) {
+  _Alignas(64) volatile u32 words[4] = {id, seed, 3, 4};
+  volatile u64 address = (u64)words;
+  return words[id & 3] + (address & 63);
+}

@@ -19,17 +19,18 @@ const INLINE_FLOATS: [(&str, [u32; 3]); 8] = [
 
 /// The source field for the immediate `bits`, with its spelling if it is a float, unless it needs a literal.
 /// For `d` the immediate is the upper word, and the lower is zero; for `l` it is extended with its sign.
+/// For a pair it is the low half.
 pub(crate) fn inline_constant(kind: u8, bits: i32) -> Option<(u32, Option<&'static str>)> {
     let float = |column: usize| {
         let at = INLINE_FLOATS.iter().position(|row| row.1[column] == bits as u32)?;
         Some((240 + at as u32, Some(INLINE_FLOATS[at].0)))
     };
     match (kind, bits) {
-        (b'v' | b'm' | b'M', _) => None,
+        (b'v' | b'k' | b'm' | b'M', _) => None,
         (_, 0) => Some((128, None)),
         (b'd', _) => float(2),
-        (b'h', _) => float(0),
-        (b'p' | b'P', _) => None,
+        (b'h' | b'p', _) => float(0),
+        (b'P', _) => float(1),
         (_, 1..=64) => Some((128 + bits as u32, None)),
         (_, -16..0) => Some(((192 - bits) as u32, None)),
         (b'l', _) => None,
@@ -125,6 +126,15 @@ impl Mods {
         Mods(self.0 | 8 << source)
     }
 
+    /// A bit for each source of a packed instruction whose low half serves as both. These have no absolute values.
+    pub(crate) fn broadcast(self) -> u32 {
+        self.absolute()
+    }
+
+    pub(crate) fn broadcasting(self, source: usize) -> Mods {
+        self.taking_absolute(source)
+    }
+
     pub(crate) fn is_sdwa(self) -> bool {
         self.0 & Mods::SDWA != 0
     }
@@ -180,9 +190,10 @@ pub(crate) fn takes_literal(
 pub(crate) fn misfit(func: &Function, opcode: Opcode, sources: &[Operand], mods: Mods) -> Option<usize> {
     let kinds = opcode.row().sources.as_bytes();
     let mut bus =
-        kinds.iter().zip(sources).find(|(kind, _)| matches!(kind, b'm' | b'M')).map(|(_, &mask)| mask);
+        kinds.iter().zip(sources).find(|(kind, _)| matches!(kind, b'k' | b'm' | b'M')).map(|(_, &mask)| mask);
     (0..sources.len()).find(|&index| match (kinds[index], sources[index]) {
         (b'm' | b'M', _) => false,
+        (b'k', source) => source.as_imm().is_none() || mods != Mods::NONE,
         (kind, source) if is_vector(func, source) => kind == b's',
         (b'v', _) => true,
         (kind, source) if source.as_imm().is_some_and(|bits| inline_constant(kind, bits).is_some()) => false,

@@ -107,6 +107,18 @@ fn sign_change(func: &Function, operand: Operand) -> Option<(Operand, bool)> {
         .then_some((inner, negates))
 }
 
+/// The form of a multiply-add that has room for one of its sources as a literal.
+fn with_literal(func: &Function, parts: &Parts) -> Option<Parts> {
+    let (VFmaF32, &[a, b, c]) = (parts.opcode, &parts.sources[..]) else { return None };
+    let orders =
+        [(VFmaakF32, [a, b, c]), (VFmaakF32, [b, a, c]), (VFmamkF32, [a, b, c]), (VFmamkF32, [b, a, c])];
+    orders.into_iter().find_map(|(opcode, sources)| {
+        let at = if opcode == VFmaakF32 { 2 } else { 1 };
+        let changed = Parts { opcode, sources: sources[..].into(), ..parts.clone() };
+        changed.with(func, at, copied(func, sources[at])?, parts.mods)
+    })
+}
+
 impl PeepholeHooks for Processor {
     fn rewrite(&self, func: &mut Function, inst: Inst) -> Option<&'static str> {
         let (mut parts, mut counter) = (Parts::of(func, inst).filter(|parts| !parts.mods.is_sdwa())?, None);
@@ -134,6 +146,9 @@ impl PeepholeHooks for Processor {
             {
                 (parts, counter) = (changed, counter.or(Some("peephole.operands-folded")));
             }
+        }
+        if let Some(changed) = with_literal(func, &parts) {
+            (parts, counter) = (changed, counter.or(Some("peephole.operands-folded")));
         }
         counter.inspect(|_| parts.apply(func, inst))
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::{NAME, Route, Subject, clang, generate};
+use super::{NAME, Route, Subject, clang, finish, generate};
 use crate::backend::Backend;
 use crate::cache::{cached, file_name, files_in, llvm_version, workspace};
 use crate::process::Cmd;
@@ -47,9 +47,32 @@ fn check(subject: &Subject, backend: &Backend, level: u8, route: Route) -> Resul
     Ok(true)
 }
 
+/// The emulator must accept llc's code, and find the `fault` once each line with `mnemonic` is gone.
+fn check_emulator(subject: &Subject, mnemonic: &str, fault: &str) -> Result<bool> {
+    let (dir, llc) = (tempfile::tempdir()?, Backend::llc());
+    check(subject, &llc, 2, Route::Object)?;
+    let (out, assembly) = (dir.path().join("out.hsaco"), dir.path().join("out.s"));
+    subject.build(&llc, 2, Route::Assembly, &out)?;
+    let text = fs::read_to_string(&assembly)?;
+    fs::write(
+        &assembly,
+        text.split_inclusive('\n').filter(|line| !line.contains(mnemonic)).collect::<String>(),
+    )?;
+    finish(Route::Assembly, &out)?;
+    let mut failures = subject.emulate(&out)?.launches.into_iter().filter_map(|launch| launch.1.err());
+    ensure!(failures.any(|why| why.contains(fault)), "the emulator misses the lack of `{mnemonic}`");
+    Ok(true)
+}
+
 pub(crate) fn cases<'a>(backend: &'a Backend, levels: &[u8], is_full: bool) -> Result<Vec<Case<'a>>> {
     let mut cases: Vec<Case<'a>> = Vec::new();
     for (name, text) in sources(if is_full { 300 } else { 4 })? {
+        let faults = [("groups.c", "s_waitcnt", "missing wait"), ("lanes.c", "s_nop", "hazard")];
+        if let Some((_, mnemonic, fault)) = faults.into_iter().find(|row| row.0 == name) {
+            let (name, text) = (name.clone(), text.clone());
+            let run = move || check_emulator(&subject(&name, &text, 2)?, mnemonic, fault);
+            cases.push((format!("kernels emulator without {mnemonic} {NAME}"), Box::new(run)));
+        }
         for &level in levels {
             let mut ways = vec![(2, Route::Object), (0, Route::Object)];
             if level > 0 && !name.starts_with("random") {

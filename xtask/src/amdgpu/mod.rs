@@ -59,6 +59,19 @@ fn emulator() -> Result<Cmd> {
     EMULATOR.as_ref().cloned().map_err(|error| anyhow!("{error}"))
 }
 
+/// Makes the code object `out` of what the back end has written beside it.
+fn finish(route: Route, out: &Path) -> Result<()> {
+    let (object, assembly) = (out.with_extension("o"), out.with_extension("s"));
+    if route == Route::Assembly {
+        let assembler = Cmd::new("llvm-mc-22").args(["-triple=amdgcn-amd-amdhsa", LLC_FLAGS[1]]);
+        assembler.args(["-filetype=obj", "-o"]).args([&object, &assembly]).run()?;
+    }
+    if route != Route::Module {
+        Cmd::new("ld.lld-22").args(["-shared", "--no-undefined", "-o"]).args([out, &object]).run()?;
+    }
+    Ok(())
+}
+
 impl Subject {
     /// Makes the code object `out`, or returns the message with which the back end refuses.
     fn build(&self, backend: &Backend, level: u8, route: Route, out: &Path) -> Result<Option<String>> {
@@ -75,14 +88,7 @@ impl Subject {
             return Ok(Some(output.stderr.lines().next().unwrap_or_default().into()));
         }
         ensure!(output.status.success(), "`{command}`: {}\n{}", output.ending(), excerpt(&output.stderr));
-        if route == Route::Assembly {
-            let assembler = Cmd::new("llvm-mc-22").args(["-triple=amdgcn-amd-amdhsa", LLC_FLAGS[1]]);
-            assembler.args(["-filetype=obj", "-o"]).args([&object, &assembly]).run()?;
-        }
-        if route != Route::Module {
-            Cmd::new("ld.lld-22").args(["-shared", "--no-undefined", "-o"]).args([out, &object]).run()?;
-        }
-        Ok(None)
+        finish(route, out).map(|()| None)
     }
 
     fn emulate(&self, code_object: &Path) -> Result<Report> {

@@ -101,11 +101,16 @@ impl Corpus {
             progress.step(&subject.name);
             Ok(Some(Outcome { subject, ours, llc }))
         };
-        tests
-            .par_iter()
-            .filter_map(|test| outcome(test).transpose())
-            .collect::<Result<_>>()
-            .inspect(|_| progress.clear())
+        let outcomes: Vec<Result<_>> =
+            tests.par_iter().filter_map(|test| outcome(test).transpose()).collect();
+        progress.clear();
+        // Only the first is returned.
+        outcomes
+            .iter()
+            .filter_map(|outcome| outcome.as_ref().err())
+            .skip(1)
+            .for_each(|error| println!("{error:#}"));
+        outcomes.into_iter().collect()
     }
 }
 

@@ -76,6 +76,13 @@ impl Legalizer<'_> {
             }
             Op::ZExt | Op::SExt | Op::Trunc => return self.resize_by_shuffles(op, ty, args[0]),
             Op::Shuffle => return self.shuffle_pieces(ty, args),
+            Op::FMulAdd if self.legal.allows(Op::Fma, self.piece_type(ty)?) => {
+                (Head::new(Op::Fma).with_flags(head.flags), self.piece_type(ty)?)
+            }
+            Op::FMulAdd if self.legal.allows(Op::FMul, self.piece_type(ty)?) => {
+                let product = self.binary(Head::new(Op::FMul).with_flags(head.flags), args[0], args[1]);
+                return Some(self.binary(Head::new(Op::FAdd).with_flags(head.flags), product, args[2]));
+            }
             _ if args.iter().all(|&arg| self.ty(arg) == ty) => (head, self.piece_type(ty)?),
             _ => return None,
         };

@@ -21,6 +21,8 @@ use defuse_mir::{
 use defuse_target::Context;
 use smallvec::SmallVec;
 
+pub use survey::align_slots;
+
 /// The values that take the place of a generic instruction's results.
 pub type Results = SmallVec<[Value; 2]>;
 
@@ -387,8 +389,15 @@ fn materialize_edge_arguments<'f>(selector: &mut impl Selector<'f>, block: Block
         for index in 0..selector.selection().func.edge_args(edge).len() {
             let arg = selector.selection().func.edge_arg(edge, index);
             let in_register = selector.reg(arg);
-            if in_register != arg {
-                selector.selection().func.set_edge_arg(edge, index, in_register);
+            if in_register == arg {
+                continue;
+            }
+            let func = &mut *selector.selection().func;
+            func.set_edge_arg(edge, index, in_register);
+            // A type alone does not tell the bank on every target.
+            let wanted = func.class(func.params(func.edge_target(edge))[index]);
+            if let Some(class) = wanted.filter(|_| func.is_undefined(arg)) {
+                func.set_class(in_register, class);
             }
         }
     }

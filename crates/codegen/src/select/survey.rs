@@ -66,7 +66,7 @@ fn note_object(func: &mut Function, inst: Inst) {
 
 /// Gives each slot that needs more than `stack_align` room to spare, and rounds its address up within
 /// that. No frame then has to realign the stack pointer.
-pub(super) fn align_slots(func: &mut Function, stack_align: u64) {
+pub fn align_slots(func: &mut Function, stack_align: u64) {
     let mut aligns = HashMap::default();
     for (slot, data) in func.frame.slots.iter_mut() {
         let align = 1u64 << data.align_log2;

@@ -19,13 +19,15 @@ fn source(kind: u8, is_scalar_unit: bool, random: &mut Rng) -> Operand {
     match (kind, random.u8(..4)) {
         (b'm', _) => register(MASK, random),
         (b'M', _) => VCC.into(),
+        (b'k', _) => 0x4120_0000.into(),
+        (b'P', 0) => 0x3f00_0000.into(),
         (b'1'..=b'9' | b'x', _) => {
             register(vector_class(char::from(kind).to_digit(10).unwrap_or(16)), random)
         }
         (b'i' | b'f', 0) => [0, 7, -16, 0x4000_0000, 0x1234_5678][random.usize(..5)].into(),
         (b'l' | b's', 0) => random.i32(0..60).into(),
         (b'd', 0) => 0x3fe0_0000.into(),
-        (b'h', 0) => 0xc400.into(),
+        (b'h' | b'p', 0) => 0xc400.into(),
         (b's', _) | (_, 1) => register(scalar_class(units), random),
         _ if is_scalar_unit => register(scalar_class(units), random),
         _ => register(vector_class(units), random),
@@ -44,7 +46,7 @@ fn modifiers(opcode: Opcode, random: &mut Rng) -> Mods {
         if b"hfdpP".contains(kind) && random.u8(..4) == 0 {
             mods = mods.negating(index);
         }
-        if b"hfd".contains(kind) && opcode.desc().defs.len() == 1 && random.u8(..4) == 0 {
+        if b"hfdpP".contains(kind) && opcode.desc().defs.len() == 1 && random.u8(..4) == 0 {
             mods = mods.taking_absolute(index);
         }
         if has_sdwa {

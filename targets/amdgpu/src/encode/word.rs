@@ -71,6 +71,7 @@ impl Asm<'_> {
         match encoding {
             _ if mods.is_sdwa() => VectorForm::Sdwa,
             Encoding::Vop3 | Encoding::Vop3p => VectorForm::Long,
+            _ if self.kinds().contains(&b'k') => VectorForm::Short,
             _ if mods != Mods::comparing(mods.outcomes()) || masks.any(|mask| mask.as_reg() != Some(VCC)) => {
                 VectorForm::Long
             }
@@ -86,6 +87,7 @@ impl Asm<'_> {
             [0, 1, 2].map(|index| self.source(index)),
             self.result(),
         );
+        let b = if self.opcode == Opcode::VFmamkF32 { c } else { b };
         let short = |first: u32| match encoding {
             Encoding::Vop1 => 0x7e00_0000 | result << 17 | code << 9 | first,
             Encoding::Vop2 => code << 25 | result << 17 | (b & 0xff) << 9 | first,
@@ -108,9 +110,10 @@ impl Asm<'_> {
                     mods.field(2).select | u32::from(mods.preserves()) << 4 | u32::from(mods.clamps()) << 5;
                 (short(SDWA), Some(a & 0xff | own << 8 | select(0, a) << 16 | second << 24))
             }
-            // Each half of a pair comes from that half of each source.
             VectorForm::Long if encoding == Encoding::Vop3p => {
-                (0xd380_4000 | code << 16 | mods.negated() << 8 | result, Some(sources | 3 << 27))
+                let high = !mods.broadcast();
+                let first = 0xd380_0000 | code << 16 | (high & 4) << 12 | mods.negated() << 8 | result;
+                (first, Some(sources | (high & 3) << 27))
             }
             VectorForm::Long => {
                 let start = match encoding {
@@ -190,7 +193,7 @@ impl Asm<'_> {
         let literal = (0..self.kinds().len())
             .find(|&index| has_sources && self.source(index) == LITERAL)
             .map(|index| self.immediate(index));
-        debug_assert!(second.is_none() || literal.is_none());
+        assert!(second.is_none() || literal.is_none(), "only a short encoding has room for a literal");
         out.put(&first.to_le_bytes());
         if let Some(word) = second.or(literal) {
             out.put(&word.to_le_bytes());
@@ -302,6 +305,7 @@ impl Asm<'_> {
         }
         mnemonic.push_str(match form {
             _ if matches!(encoding, Encoding::Vop3 | Encoding::Vop3p)
+                || self.kinds().contains(&b'k')
                 || self.opcode == Opcode::VReadfirstlaneB32 =>
             {
                 ""
@@ -321,12 +325,13 @@ impl Asm<'_> {
                 applied.fold(self.spell_source(index), |inner, (_, change)| format!("{change}({inner})")),
             );
         }
+        let list =
+            |bits: u32| (0..count).map(|index| (bits >> index & 1).to_string()).collect::<Vec<_>>().join(",");
+        if encoding == Encoding::Vop3p && mods.broadcast() != 0 {
+            write!(rest, " op_sel_hi:[{}]", list(!mods.broadcast()))?;
+        }
         if encoding == Encoding::Vop3p && mods.negated() != 0 {
-            let list = (0..count)
-                .map(|index| (mods.negated() >> index & 1).to_string())
-                .collect::<Vec<_>>()
-                .join(",");
-            write!(rest, " neg_lo:[{list}] neg_hi:[{list}]")?;
+            write!(rest, " neg_lo:[{0}] neg_hi:[{0}]", list(mods.negated()))?;
         }
         rest.push_str(if mods.clamps() { " clamp" } else { "" });
         if form == VectorForm::Sdwa {

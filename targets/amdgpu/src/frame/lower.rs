@@ -20,6 +20,7 @@ fn reg(operand: Operand) -> Reg {
 
 fn move_to(at: &mut Builder<'_>, to: Reg, from: Operand) {
     let is_pair = u32::from(at.func.machine.units(to).len() == 2);
+    assert!(is_vector(at.func, to.into()) || !is_vector(at.func, from), "a vector is copied to a scalar");
     match is_vector(at.func, to.into()) {
         true => at.emit(VMovB32.twin(is_pair), &[to.into()], &[from, Mods::NONE.into()]),
         false => at.emit(SMovB32.twin(is_pair), &[to.into()], &[from]),

@@ -45,8 +45,8 @@ pub(crate) struct Row {
     pub(crate) name: &'static str,
     /// A letter for each source: `i` and `l` for 32 and 64 bits; `h`, `f` and `d` for floats; `p` and
     /// `P` for two halves and two singles; `m` for a lane mask, and `M` for one that is implied to be
-    /// `vcc`; `v` and `s` for one that must be a vector, and must not. For data, the number of
-    /// registers, with `x` for 16.
+    /// `vcc`; `v` and `s` for one that must be a vector, and must not; `k` for one that must be a
+    /// literal. For data, the number of registers, with `x` for 16.
     pub(crate) sources: &'static str,
     /// Whether the first two sources may trade places.
     pub(crate) commutes: bool,

@@ -187,6 +187,8 @@ defuse_target::instructions! {
     VFmaF16 (V) () PURE variadic => row(Vop3, 518, "v_fma_f16", "hhh");
     VFmaF32 (V) () PURE variadic => row(Vop3, 459, "v_fma_f32", "fff");
     VFmaF64 (V2) () PURE variadic => row(Vop3, 460, "v_fma_f64", "ddd");
+    VFmaakF32 (V) () PURE variadic => row(Vop2, 24, "v_fmaak_f32", "fvk");
+    VFmamkF32 (V) () PURE variadic => row(Vop2, 23, "v_fmamk_f32", "fkv");
     VDivFixupF16 (V) () PURE variadic => row(Vop3, 519, "v_div_fixup_f16", "hhh");
     VDivFixupF32 (V) () PURE variadic => row(Vop3, 478, "v_div_fixup_f32", "fff");
     VDivFixupF64 (V2) () PURE variadic => row(Vop3, 479, "v_div_fixup_f64", "ddd");

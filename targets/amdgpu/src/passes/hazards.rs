@@ -11,10 +11,11 @@ use defuse_mir::{Block, Function, Inst, Op, Operand, Result};
 use defuse_target::{Context, Pass};
 use smallvec::SmallVec;
 
+use crate::abi::is_kernel;
 use crate::insts::Encoding;
 use crate::insts::Opcode::{self, *};
 use crate::operands::{Field, Mods};
-use crate::regs::{FIRST_VECTOR, M0};
+use crate::regs::{FIRST_VECTOR, M0, vector_units};
 
 pub(crate) const PAD_HAZARDS: Pass =
     Pass::required("amdgpu-pad-hazards", "adds the wait states between dependent instructions", run);
@@ -76,8 +77,8 @@ fn distance(func: &Function, inst: Inst, opcode: Opcode, event: &Event) -> u8 {
     let (reads, writes) = (names(func, uses, event), names(func, func.defs(inst), event));
     let is_vector_unit = opcode.is_vector_alu() || opcode == VMovDpp || encoding == Encoding::Mfma;
     match event.kind {
-        // What comes before a call or a return has settled when the other function starts.
-        Kind::Clause(_) if matches!(opcode, Call | Return) => 0,
+        // All else that comes before a call or a return has settled when the other function starts.
+        Kind::Clause(_) | Kind::VectorWrite if matches!(opcode, Call | Return) => 0,
         kind if matches!(opcode, Call | Return) => kind.reach() - 1,
         Kind::Clause(own) => (own == encoding && (writes || overwrites_own_input(func, inst))).into(),
         _ if !reads && !writes => 0,
@@ -102,6 +103,11 @@ fn distance(func: &Function, inst: Inst, opcode: Opcode, event: &Event) -> u8 {
     }
 }
 
+/// What another function may have done just before it passed control here.
+fn foreign_write() -> Event {
+    Event { kind: Kind::VectorWrite, units: vector_units(0..256), age: 1 }
+}
+
 fn overwrites_own_input(func: &Function, inst: Inst) -> bool {
     units_of(func, func.defs(inst))
         .any(|units| names(func, func.uses(inst), &Event { kind: Kind::SetM0, units, age: 0 }))
@@ -119,6 +125,7 @@ fn note(func: &Function, inst: Inst, opcode: Opcode, events: &mut Events) {
     let clause: Events =
         events.iter().filter(|event| event.kind == Kind::Clause(encoding)).cloned().collect();
     pass_time(events, if opcode == SNop { crate::insts::immediate(func, inst, 0) as u8 % 16 + 1 } else { 1 });
+    events.extend((opcode == Call).then(foreign_write));
     let mut add = |kind, units| events.push(Event { kind, units, age: 0 });
     if matches!(encoding, Encoding::Smem | Encoding::Flat) {
         let mut read: SmallVec<[Range<usize>; 8]> = clause.into_iter().map(|event| event.units).collect();
@@ -155,6 +162,7 @@ fn note(func: &Function, inst: Inst, opcode: Opcode, events: &mut Events) {
 fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     let blocks: Vec<Block> = func.blocks().collect();
     let mut entering = SecondaryMap::<Block, Events>::new();
+    entering[func.entry()].extend((!is_kernel(func)).then(foreign_write));
     let mut is_done = SecondaryMap::<Block, bool>::new();
     loop {
         let mut brings_news = false;

@@ -1,11 +1,12 @@
 //! Float arithmetic, conversions, and the lanes of pairs.
 
-use defuse_mir::{Flags, Inst, Op, Operand, Type, Value};
+use defuse_mir::{Constant, Flags, Inst, Op, Operand, Type, Value};
 use smallvec::SmallVec;
 
 use super::Isel;
+use super::banks::class_for;
 use crate::insts::Opcode::{self, *};
-use crate::operands::Mods;
+use crate::operands::{Mods, inline_constant};
 
 /// How many rows after that for `f16` the one for `ty` is.
 pub(super) fn precision(ty: Type) -> u32 {
@@ -34,10 +35,39 @@ impl Isel<'_> {
                 }
             }
             // A mask is all that an intrinsic's truth value can be, although calls pass it as a number.
-            let is_mask = opcode.row().sources.as_bytes()[index] == b'M';
-            sources.push(if is_mask { self.number_to_mask(arg) } else { self.source(arg) });
+            let kind = opcode.row().sources.as_bytes()[index];
+            sources.push(match self.repeated_lane(arg) {
+                _ if kind == b'M' => self.number_to_mask(arg),
+                Some(lane) => {
+                    mods = mods.broadcasting(index);
+                    self.low_half(lane, kind)
+                }
+                None => self.source(arg),
+            });
         }
         self.vector_inst(opcode, &sources, mods)
+    }
+
+    /// What both lanes of `pair` are.
+    fn repeated_lane(&self, pair: Value) -> Option<Value> {
+        let func = &*self.at.func;
+        let [low, high] = match func.as_constant(pair) {
+            Some(Constant::Vector(lanes)) => [lanes[0], lanes[1]],
+            _ => func.first_args(func.defined_by(pair, Op::BuildVector)?),
+        };
+        (low == high).then_some(low)
+    }
+
+    /// A packed source of `kind` of which only the low half, `lane`, is read.
+    fn low_half(&mut self, lane: Value, kind: u8) -> Operand {
+        let source = self.source(lane);
+        if kind == b'p' || source.as_imm().is_some_and(|bits| inline_constant(kind, bits).is_some()) {
+            return source;
+        }
+        let is_vector = self.is_vector(source);
+        let unread = self.at.func.new_reg_value(class_for(Type::F32, is_vector));
+        self.at.emit(Op::Undef, &[unread.into()], &[]);
+        self.join(&[source, unread.into()], is_vector).into()
     }
 
     fn float_value(&mut self, opcode: Opcode, args: &[Value], negated: u32) -> Operand {

@@ -3,7 +3,9 @@
 use defuse_mir::{Flags, Inst, Op, Operand, Value};
 
 use super::Isel;
+use crate::abi::Input;
 use crate::insts::Opcode::{self, *};
+use crate::intrinsics::Intrinsic;
 use crate::operands::Mods;
 
 impl Isel<'_> {
@@ -181,7 +183,55 @@ impl Isel<'_> {
             Op::USubSat => self.valu_with(VSubU32, &[a, b], Mods::CLAMP),
             Op::SAddSat => self.valu_with(VAddI32, &[a, b], Mods::CLAMP),
             Op::SSubSat => self.valu_with(VSubI32, &[a, b], Mods::CLAMP),
+            Op::Mul
+                if self.vector
+                    && let Some(opcode) = self.short_product(inst) =>
+            {
+                self.valu(opcode, &[a, b])
+            }
             _ => self.word_op(op, a, b),
+        }
+    }
+
+    /// The full-rate instruction for `product`, if both factors fit in its 24 bits.
+    fn short_product(&self, product: Inst) -> Option<Opcode> {
+        let func = &*self.at.func;
+        let fits = |is_signed| func.args(product).all(|factor| self.width(factor, is_signed, 3) <= 24);
+        [false, true]
+            .into_iter()
+            .find(|&is_signed| fits(is_signed))
+            .map(|is_signed| VMulU32U24.twin(is_signed.into()))
+    }
+
+    /// How many bits are enough for the word `value`, as far as `depth` definitions show.
+    fn width(&self, value: Value, is_signed: bool, depth: u32) -> u32 {
+        let (func, sign) = (&*self.at.func, u32::from(is_signed));
+        if let Some(bits) = self.bits(value) {
+            let size = if is_signed && (bits as i32) < 0 { !bits as u32 } else { bits as u32 };
+            return 32 - size.leading_zeros() + sign;
+        }
+        let Some(inst) = func.def_inst(value).filter(|_| depth > 0) else { return 32 };
+        let widths = |is_signed| func.args(inst).map(move |arg| self.width(arg, is_signed, depth - 1));
+        let shifted = || self.bits(func.arg(inst, 1)).map_or(32, |by| 32 - by as u32 % 32);
+        let loaded = || func.mem_info(inst).map_or(32, |mem| mem.ty.bits());
+        match func.op(inst) {
+            Op::And => widths(false).min().unwrap_or(32) + sign,
+            Op::Or | Op::Xor => widths(is_signed).max().unwrap_or(32),
+            Op::Add => widths(is_signed).max().unwrap_or(32) + 1,
+            Op::LShr => shifted() + sign,
+            Op::LoadZExt => loaded() + sign,
+            Op::AShr if is_signed => shifted(),
+            Op::LoadSExt if is_signed => loaded(),
+            Op::SExtInReg if is_signed => func.code(inst).into(),
+            Op::Intrinsic
+                if matches!(
+                    Intrinsic::of(func, self.at.module, inst),
+                    Some(Intrinsic::Input(Input::Item(_)))
+                ) =>
+            {
+                10 + sign
+            }
+            _ => 32,
         }
     }
 }

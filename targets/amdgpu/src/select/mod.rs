@@ -27,6 +27,8 @@ use crate::insts::Opcode;
 use crate::regs::is_vector_class;
 use crate::uniformity::Uniformity;
 
+const STACK_ALIGN: u64 = 16;
+
 struct Isel<'f> {
     at: Selection<'f>,
     uniformity: Uniformity,
@@ -48,6 +50,8 @@ pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
     let has_calls = !abi::is_kernel(func) || func.all_insts().any(|inst| func.op(inst) == Op::Call);
     let local =
         local::Layout::new(func, context.module, context.subtarget_as::<Processor>().chip, has_calls)?;
+    // The arithmetic that this adds needs its register file too.
+    select::align_slots(func, STACK_ALIGN);
     let uniformity = banks::assign(func, context.module);
     let inputs = if has_calls { Inputs::ALL } else { intrinsic::inputs_read(func, context.module) };
     let at = Selection::new(func, context);
@@ -68,7 +72,7 @@ impl<'f> Selector<'f> for Isel<'f> {
     }
 
     fn stack_align(&self) -> u64 {
-        16
+        STACK_ALIGN
     }
 
     fn lower_arguments(&mut self, params: &[Value]) -> Result<()> {

@@ -1,0 +1,65 @@
+; RUN: -mtriple=amdgcn-amd-amdhsa -mcpu=gfx942
+; Each word of a wide constant reaches its own user.
+; BRIEF
+define i64 @words(i64 %a) {
+  %r = or i64 %a, 38654705667
+  ret i64 %r
+}
+; ---
+; The three-source encoding has no room for a literal, and reads one scalar.
+; BRIEF
+define i32 @constant_bus(i32 %a) {
+  %small = mul i32 %a, 37
+  %large = mul i32 %small, 7654321
+  ret i32 %large
+}
+; ---
+; FIRES: peephole.operands-folded
+define float @polynomial(float %x, float %y) {
+  %inner = call float @llvm.fma.f32(float %x, float 3.0, float %y)
+  %outer = call float @llvm.fma.f32(float %inner, float %x, float 7.0)
+  ret float %outer
+}
+; ---
+; FIRES: peephole.modifiers-folded
+define float @signs(float %a, float %b) {
+  %size = call float @llvm.fabs.f32(float %a)
+  %negative = fneg float %b
+  %r = call float @llvm.maxnum.f32(float %size, float %negative)
+  ret float %r
+}
+; ---
+; An integer instruction has no sign modifiers.
+; HOLDS: peephole.modifiers-folded
+define i32 @sign_bit_of_an_integer(i32 %a, i32 %b) {
+  %flipped = xor i32 %a, -2147483648
+  %r = mul i32 %flipped, %b
+  ret i32 %r
+}
+; ---
+; The first lane's value is uniform, whatever it was read from.
+; BRIEF
+define i32 @first_lane(i32 %a) {
+  %shared = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %a)
+  %square = mul i32 %shared, %shared
+  %r = mul i32 %square, %a
+  ret i32 %r
+}
+; ---
+; BRIEF
+define <2 x float> @packed(<2 x float> %a) {
+  %r = call <2 x float> @llvm.fmuladd.v2f32(<2 x float> %a, <2 x float> splat (float 3.0), <2 x float> splat (float 0.5))
+  ret <2 x float> %r
+}
+; ---
+; 24 bits fit the quick multiplication, and 25 do not.
+; BRIEF
+define i32 @short_factors(i32 %a, i32 %b) {
+  %fits = lshr i32 %a, 8
+  %too_long = lshr i32 %a, 7
+  %other = and i32 %b, 1023
+  %quick = mul i32 %fits, %other
+  %slow = mul i32 %too_long, %other
+  %r = xor i32 %quick, %slow
+  ret i32 %r
+}
