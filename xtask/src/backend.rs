@@ -89,9 +89,9 @@ impl Backend {
     }
 }
 
-/// Builds the command that has the name of its package.
+/// Builds the commands of a package, and gives the one that has its name.
 pub(crate) fn build(package: &str, profile: &str) -> Result<Cmd> {
-    let arguments = ["build", "--package", package, "--bin", package, "--profile", profile];
+    let arguments = ["build", "--package", package, "--bins", "--profile", profile];
     ensure!(cargo().args(arguments).status()?.success(), "cannot build {package}");
     Ok(Cmd::new(target_dir().join(profile).join(package)))
 }

@@ -36,3 +36,16 @@ pub(crate) fn ir(target: &Target, source: &Path, flags: &[&str]) -> Result<PathB
         command.arg("-o").arg(out).run().map(drop)
     })
 }
+
+/// The cached bitcode of the IR text `ir`. Like clang's, it does not record the order of uses.
+pub(crate) fn bitcode(ir: &Path) -> Result<PathBuf> {
+    cached("ir", &file_name(&ir.with_extension("bc")), (llvm_version(), fs::read(ir)?), |out| {
+        Cmd::new("llvm-as-22")
+            .arg("--preserve-bc-uselistorder=false")
+            .arg(ir)
+            .arg("-o")
+            .arg(out)
+            .run()
+            .map(drop)
+    })
+}

@@ -10,8 +10,10 @@ mod bpf;
 mod cache;
 mod codegen;
 mod expressions;
+mod filetests;
 mod frontend;
 mod fuzz;
+mod fuzz_parsers;
 mod job;
 mod musl;
 mod packages;
@@ -43,6 +45,8 @@ enum Task {
     Bench(bench::Options),
     /// Run Csmith programs or GCC's torture tests against a reference.
     Fuzz(fuzz::Options),
+    /// Run cargo-fuzz on the parsers of text, bitcode, MIR and assembly.
+    FuzzParsers(fuzz_parsers::Options),
     /// Run a command and print its CPU time and peak memory.
     #[command(hide = true)]
     Measure {
@@ -60,6 +64,7 @@ fn main() -> ExitCode {
         Task::Test(options) => test::main(&options),
         Task::Bench(options) => bench::main(&options),
         Task::Fuzz(options) => fuzz::main(&options),
+        Task::FuzzParsers(options) => fuzz_parsers::main(&options),
         Task::Measure { command } => process::measure_main(&command),
     };
     result.unwrap_or_else(|error| {

@@ -67,6 +67,10 @@ impl Cmd {
         words.into_iter().fold(self, Self::arg)
     }
 
+    pub(crate) fn program(&self) -> &Path {
+        self.words[0].as_ref()
+    }
+
     pub(crate) fn dir(self, dir: &Path) -> Self {
         Self { dir: Some(dir.into()), ..self }
     }

@@ -67,7 +67,7 @@ impl Program {
 
     /// One cached IR file for each C file.
     pub(crate) fn ir(&self, target: &Target) -> Result<Vec<PathBuf>> {
-        let folder = self.source()?;
+        let folder = crate_folder(self.name, self.package, self.folder)?;
         let include = format!("-I{}", folder.display());
         let mut flags = [&["-w", &include], self.flags].concat();
         // A copy in the cache has the same path for every checkout, and another for other content.
@@ -93,25 +93,24 @@ impl Program {
     fn driver(&self, extension: &str) -> PathBuf {
         workspace(&format!("tests/programs/{}_driver.{extension}", self.name))
     }
+}
 
-    /// Has cargo download the crate, as the dependency of an empty package.
-    fn source(&self) -> Result<PathBuf> {
-        let (name, version) = self.package;
-        cached("sources", self.name, (self.package, self.folder), |out| {
-            let manifest = out.with_file_name("Cargo.toml");
-            let header = "[package]\nname = 'source'\n[lib]\npath = 'lib.rs'\n[workspace]\n[dependencies]";
-            fs::write(&manifest, format!("{header}\n{name} = '={version}'\n"))?;
-            let json = Cmd::new("cargo")
-                .args(["metadata", "--format-version=1", "--manifest-path"])
-                .arg(manifest)
-                .run()?;
-            let metadata: serde_json::Value = serde_json::from_str(&json)?;
-            let package =
-                metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == name);
-            let path = package.and_then(|package| package["manifest_path"].as_str());
-            let folder =
-                PathBuf::from(path.context("cargo did not fetch the crate")?).with_file_name(self.folder);
-            Cmd::new("cp").arg("-r").args([&folder, out]).run().map(drop)
-        })
-    }
+/// A copy of `folder` in a crate. Cargo downloads that as the dependency of an empty package.
+pub(crate) fn crate_folder(title: &str, package: (&str, &str), folder: &str) -> Result<PathBuf> {
+    let (name, version) = package;
+    cached("sources", title, (package, folder), |out| {
+        let manifest = out.with_file_name("Cargo.toml");
+        let header = "[package]\nname = 'source'\n[lib]\npath = 'lib.rs'\n[workspace]\n[dependencies]";
+        fs::write(&manifest, format!("{header}\n{name} = '={version}'\n"))?;
+        let json = Cmd::new("cargo")
+            .args(["metadata", "--format-version=1", "--manifest-path"])
+            .arg(manifest)
+            .run()?;
+        let metadata: serde_json::Value = serde_json::from_str(&json)?;
+        let package =
+            metadata["packages"].as_array().into_iter().flatten().find(|package| package["name"] == name);
+        let path = package.and_then(|package| package["manifest_path"].as_str());
+        let folder = PathBuf::from(path.context("cargo did not fetch the crate")?).with_file_name(folder);
+        Cmd::new("cp").arg("-r").args([&folder, out]).run().map(drop)
+    })
 }

@@ -17,7 +17,7 @@ use crate::{Error, Report, Settings, triple};
 /// Compiles modules for any of a list of targets.
 #[non_exhaustive]
 pub struct Compiler<'t> {
-    targets: &'t [&'t dyn Target],
+    pub(crate) targets: &'t [&'t dyn Target],
     /// What to compile for, and how.
     pub settings: Settings,
     /// What the settings asked to be told about the last compilation.
@@ -69,19 +69,21 @@ impl<'t> Compiler<'t> {
     /// # Errors
     /// If no target accepts the triple.
     pub fn passes(&self) -> Result<Vec<Pass>, Error> {
-        let chosen = self
-            .settings
-            .triple
-            .as_deref()
-            .map(|text| triple::select(self.targets, Some(text)))
-            .transpose()?;
-        let targets = chosen.as_ref().map_or(self.targets, |chosen| std::slice::from_ref(&chosen.0));
-        let passes = plan::all_passes(targets, self.settings.level);
+        let passes = plan::all_passes(&self.named_targets()?, self.settings.level);
         Ok(if self.settings.optimize { plan::with_optimizer(passes) } else { passes })
     }
 
+    /// The target that the settings name, or every target if they name none.
+    pub(crate) fn named_targets(&self) -> Result<Vec<&'t dyn Target>, Error> {
+        Ok(match self.settings.triple_for(None)? {
+            Some(text) => vec![triple::select(self.targets, Some(&text))?.0],
+            None => self.targets.to_vec(),
+        })
+    }
+
     fn backend(&self, own_triple: Option<&str>) -> Result<Backend<'t>, Error> {
-        let (target, triple) = triple::select(self.targets, self.settings.triple.as_deref().or(own_triple))?;
+        let (target, triple) =
+            triple::select(self.targets, self.settings.triple_for(own_triple)?.as_deref())?;
         let name = target.name();
         if !target.writes(self.settings.file_type) {
             return Err(Error::Settings(format!("the target `{name}` cannot write this type of file")));
@@ -132,7 +134,7 @@ impl<'t> Compiler<'t> {
                 return Ok(backend.target.write(&module, &backend.options, products.code)?);
             }
             let mut program = Program::new(module);
-            program.module.triple = settings.triple.clone().or(program.module.triple);
+            program.module.triple = settings.triple_for(program.module.triple.as_deref())?;
             program.functions = products.functions;
             Ok(text::print_program(&program).into_bytes())
         })

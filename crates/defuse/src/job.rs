@@ -13,6 +13,7 @@ use crate::error::catch_panic;
 use crate::observer::{Bisection, Observer};
 use crate::plan::{ENCODE, Plan, READ, VERIFY};
 use crate::source::Source;
+use crate::suggest::suggestion;
 use crate::{Error, Report, Settings};
 
 /// The fewest instructions for which one more thread is worth starting.
@@ -40,9 +41,26 @@ impl<'t> Backend<'t> {
         if let Some(subtarget) = known.get(&key) {
             return Ok(subtarget.clone());
         }
-        let subtarget: Arc<dyn Subtarget> = self.target.subtarget(&self.options, attributes)?.into();
+        let made = self.target.subtarget(&self.options, attributes);
+        let subtarget: Arc<dyn Subtarget> =
+            made.map_err(|error| self.with_suggestion(error, attributes))?.into();
         known.insert(key, subtarget.clone());
         Ok(subtarget)
+    }
+
+    /// Adds to `error` what is most like the processor or the feature that it names.
+    fn with_suggestion(&self, error: defuse_mir::Error, attributes: &Attributes) -> defuse_mir::Error {
+        let (processors, features) = (self.target.processors(), self.target.features());
+        let cpus = [attributes.cpu.as_deref(), self.options.cpu.as_deref()].into_iter().flatten();
+        let switches = self.options.feature_switches("", attributes).map(|switch| (switch.name, &features));
+        let mut names = cpus.map(|cpu| (cpu, &processors)).chain(switches);
+        match names.find(|(name, _)| error.message().contains(&format!("`{name}`"))) {
+            Some((name, known)) => defuse_mir::Error::at(
+                error.origin(),
+                format!("{}{}", error.message(), suggestion(name, known)),
+            ),
+            None => error,
+        }
     }
 }
 
@@ -210,6 +228,7 @@ impl<'j, 'a> Worker<'j, 'a> {
         let Job { source, backend, plan, settings, bisection } = *self.job;
         let (module, clock) = (source.module(), &mut self.clock);
         clock.time(READ, || source.load(index, func, &mut self.scratch))?;
+        settings.frame_pointer.apply(&mut func.attributes);
         if source.is_unchecked() {
             clock.time(VERIFY, || verify(module, func))?;
             if func.phase != Phase::Generic

@@ -20,6 +20,7 @@ mod plan;
 mod report;
 mod settings;
 mod source;
+mod suggest;
 mod triple;
 
 pub use compiler::Compiler;
@@ -29,7 +30,7 @@ pub use defuse_target as target;
 pub use error::Error;
 pub use interpret::{Behavior, Invocation, Verdict};
 pub use report::Report;
-pub use settings::Settings;
+pub use settings::{FramePointer, Settings};
 
 /// The built-in targets that this build has: one for each cargo feature.
 pub const TARGETS: &[&dyn target::Target] = &[

@@ -25,6 +25,8 @@ done:
 }
 attributes #0 = { nounwind }
 "#;
+/// What `llvm-as-22` makes of that.
+const BITCODE: &[u8] = include_bytes!("plain.bc");
 
 fn read(input: &[u8]) -> Vec<u8> {
     let run = run([TRIPLE, "--stop-after=read"], input);
@@ -64,7 +66,11 @@ fn the_way_that_a_file_is_saved_changes_nothing() {
     let plain = read(PLAIN.as_bytes());
     for text in [PLAIN, str::from_utf8(&plain).unwrap()] {
         let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let spellings: [Vec<u8>; 7] = [
+        let big_endian = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect();
+        let spellings: [Vec<u8>; 10] = [
+            big_endian,
+            format!("\n \t\n{}\n\n", text.replace('\n', " \t\n")).into(),
+            text.replace("  ", "\t").into(),
             text.replace('\n', "\r\n").into(),
             text.replace('\n', "\r").into(),
             text.trim_end().into(),
@@ -104,6 +110,47 @@ fn other_spellings_of_the_module_change_nothing() {
 }
 
 #[test]
+fn bitcode_is_known_by_its_content() {
+    let expected = run([TRIPLE], PLAIN.as_bytes());
+    let header = [0x0b17_c0de, 0, 20, BITCODE.len() as u32, 0].map(u32::to_le_bytes).concat();
+    for spelling in [BITCODE, &[&header, BITCODE].concat(), &[BITCODE, &[0; 12]].concat()] {
+        assert_eq!(run([TRIPLE], spelling), expected);
+    }
+    let file = tempfile::Builder::new().suffix(".ll").tempfile().unwrap();
+    fs::write(&file, BITCODE).unwrap();
+    assert_eq!(run([TRIPLE, "-o", "-", file.path().to_str().unwrap()], b""), expected);
+}
+
+#[test]
+fn bitcode_that_is_cut_off_is_refused_as_truncated() {
+    refuses(&BITCODE[..BITCODE.len() / 2], &["in.ll: error:", "truncated"]);
+    for length in 4..BITCODE.len() {
+        let run = run([TRIPLE], &BITCODE[..length]);
+        assert!(run.code == 1 && run.stderr.contains("truncated"), "at {length}: {}", run.stderr);
+    }
+}
+
+#[test]
+fn damaged_bitcode_never_causes_an_internal_error() {
+    let targets = support::targets();
+    let mut compiler = defuse::Compiler::new(&targets);
+    (compiler.settings.triple, compiler.settings.verify) = (Some("riscv32".into()), true);
+    for bit in (0..8 * BITCODE.len()).step_by(3) {
+        let mut damaged = BITCODE.to_vec();
+        damaged[bit / 8] ^= 1 << (bit % 8);
+        let outcome = compiler.compile(&damaged);
+        assert!(!matches!(outcome, Err(defuse::Error::Internal { .. })), "at bit {bit}: {outcome:?}");
+    }
+}
+
+#[test]
+fn lines_are_counted_whatever_ends_them() {
+    for end in ["\r", "\r\n"] {
+        refuses(PLAIN.replace("load", "lode").replace('\n', end), &["in.ll:9:8"]);
+    }
+}
+
+#[test]
 fn an_empty_file_is_an_empty_module() {
     assert_eq!(run([TRIPLE], b"").stdout, b"Assembly Default pic=false Default []\n");
 }
@@ -119,6 +166,12 @@ fn text_that_is_cut_off_is_refused() {
 fn a_file_that_is_not_ir_is_refused_without_its_control_bytes() {
     refuses(b"\x7fELF\x01\x1b[2J\x00\x07\xff\x9b", &["in.ll:1:1", "expected a function"]);
     refuses("@\"\\1B[2J\" = global i8 0\n@\"\\1B[2J\" = global i8 0", &["in.ll:2:1", "defined twice"]);
+}
+
+#[test]
+fn characters_that_do_not_show_are_named() {
+    refuses(PLAIN.replace("  ret", "\u{a0} ret"), &["in.ll:13:1", "U+00A0"]);
+    refuses(format!("{PLAIN}!0 = !{{}}\n\u{feff}"), &["in.ll:17:1", "byte-order mark"]);
 }
 
 #[test]
@@ -149,7 +202,11 @@ fn another_layout_is_refused_with_both() {
 
 #[test]
 fn bad_flags_and_paths_are_refused_by_name() {
-    refuses_with(&["-mcpu=trubo"], "", &["`trubo`"]);
+    refuses_with(&["-mcpu=trubo"], "", &["`trubo`", "did you mean `turbo`?"]);
+    refuses_with(&["-march=thmub"], "", &["`thmub`", "did you mean `thumb`?"]);
+    refuses_with(&["-function-section"], "", &["similar argument", "function-sections"]);
+    refuses_with(&["-code-model=tiny"], "", &["'tiny'", "medium"]);
+    refuses_with(&["@FOLDER/missing"], "", &["response file", "missing"]);
     refuses_with(&["-mtriple=vax-dec-vms"], PLAIN, &["`vax-dec-vms`"]);
     refuses_with(&["-frobnicate"], PLAIN, &["frobnicate"]);
     refuses_with(&["-O7"], PLAIN, &["7"]);
@@ -157,6 +214,39 @@ fn bad_flags_and_paths_are_refused_by_name() {
     refuses_with(&["-o", "FOLDER/./in.ll"], PLAIN, &["overwrite the input", "in.ll"]);
     let missing = run([TRIPLE, "no-such-file.ll"], b"");
     assert!(missing.code == 1 && missing.stderr.contains("`no-such-file.ll`"));
+}
+
+#[test]
+fn every_target_refuses_what_it_does_not_know() {
+    let triples = [
+        ("amdgpu", "amdgcn-amd-amdhsa"),
+        ("arm", "thumbv7a-linux-gnueabihf"),
+        ("bpf", "bpfel"),
+        ("hexagon", "hexagon-unknown-linux-musl"),
+        ("powerpc", "powerpc64le-linux-gnu"),
+        ("wasm", "wasm32"),
+    ];
+    for target in defuse::TARGETS {
+        let triple = format!("-mtriple={}", triples.iter().find(|row| row.0 == target.name()).unwrap().1);
+        let empty = run([&*triple, "-filetype=obj"], b"");
+        assert!(empty.code == 0 && matches!(&empty.stdout[..4], b"\x7fELF" | b"\0asm"), "{}", empty.stderr);
+        // What help lists is accepted, and is suggested for a slip of the finger.
+        for (flag, names) in [("-mcpu=", target.processors()), ("-mattr=+", target.features())] {
+            for name in &names {
+                assert_eq!(run([&*triple, &format!("{flag}{name}")], b"").stderr, "");
+            }
+            if let Some(name) = names.first() {
+                refuses_with(
+                    &[&triple, &format!("{flag}{name}q")],
+                    "",
+                    &[&format!("did you mean `{name}`?")],
+                );
+            }
+        }
+        refuses_with(&[&triple, "-mattr=+zzz"], "", &["`zzz`"]);
+        let assembly = r#"define void @f() { call void asm sideeffect "no such thing", ""() ret void }"#;
+        refuses_with(&[&triple], assembly, &["in.ll:1:20"]);
+    }
 }
 
 #[test]
@@ -170,6 +260,8 @@ fn input_past_a_limit_is_refused_with_the_limit() {
     refuses(in_function(&"alloca [1000000000 x i8]\n".repeat(3)), &["in.ll:4:1", "stack frame"]);
     refuses(format!("@g = external global {}", nest("[1 x ", "i8", "]")), &["nest 128 deep"]);
     refuses(format!("@g = global i32 {}", nest("add (i32 1, i32 ", "1", ")")), &["nest 128 deep"]);
+    let sparse = "@g = global { [1073741823 x i8], i8 } { [1073741823 x i8] zeroinitializer, i8 1 }";
+    refuses(format!("@first = global i8 1\n{sparse}"), &["in.ll:2:", "1073741824 bytes in all"]);
     refuses("%t = type { %t }", &["nest 128 deep"]);
     refuses(in_function("load [70000 x i32], ptr %p"), &["in.ll:2:1", "limit of 1024"]);
     refuses(in_function("mul i8388608 3, 5"), &["in.ll:2:5", "16384 bits"]);

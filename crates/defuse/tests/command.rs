@@ -88,6 +88,52 @@ fn help_and_version_go_to_standard_output() {
 }
 
 #[test]
+fn version_and_help_list_targets_and_processors() {
+    let shown = |flags: &[&str]| String::from_utf8(run(flags.iter().copied(), b"").stdout).unwrap();
+    let version = shown(&["-version"]);
+    assert!(support::targets().iter().all(|target| version.contains(&format!(" - {}\n", target.name()))));
+    for flag in ["-mcpu=help", "-mattr=help"] {
+        assert_eq!(shown(&[TRIPLE, flag]), "Processors of toy:\n  generic\n  turbo\n");
+        assert_eq!(shown(&[flag]).matches("Processors of ").count(), support::targets().len());
+    }
+}
+
+#[test]
+fn a_response_file_stands_for_its_arguments() {
+    let folder = tempfile::tempdir().unwrap();
+    let [input, outer, inner] = ["a b.ll", "outer", "inner"].map(|name| folder.path().join(name));
+    fs::write(&input, SMALL).unwrap();
+    let windows = format!("\u{feff}-O0\r\n\"{}\"\r\n", text(&input));
+    fs::write(&inner, windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
+    fs::write(&outer, format!("-O3 '@{}' -o", text(&inner))).unwrap();
+    let response = format!("@{}", text(&outer));
+    assert_eq!(run([TRIPLE, &response, "-"], b""), run([TRIPLE, "-O0"], SMALL.as_bytes()));
+    for (content, phrase) in [(format!("'{response}'"), "name itself"), ("'open".into(), "within a quote")] {
+        fs::write(&inner, content).unwrap();
+        let refused = run([TRIPLE, &response, "-"], b"");
+        assert!(refused.code == 1 && refused.stderr.contains(phrase), "{}", refused.stderr);
+    }
+}
+
+#[cfg(all(feature = "arm", feature = "bpf"))]
+#[test]
+fn march_replaces_the_architecture_of_the_triple() {
+    for (own, name, expected) in [
+        ("x86_64-pc-linux-gnu", "bpf", "bpfel-pc-linux-gnu"),
+        ("", "bpfeb", "bpfeb"),
+        ("armv8a-linux-gnueabihf", "thumb", "thumbv8a-linux-gnueabihf"),
+        ("i686-linux-gnueabi", "arm", "armv7a-linux-gnueabi"),
+    ] {
+        let run = run(["-march", name, "--stop-after=read"], format!("target triple = \"{own}\"").as_bytes());
+        assert!(
+            String::from_utf8(run.stdout).unwrap().contains(&format!("\"{expected}\"")),
+            "{}",
+            run.stderr
+        );
+    }
+}
+
+#[test]
 fn the_samples_read_back_from_mir() {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests");
     for name in [

@@ -27,6 +27,10 @@ pub struct Format {
     pub type_prefix: char,
     /// Whether the code must work at any address, so that constants with addresses need relocating.
     pub position_independent: bool,
+    /// Whether each function that names no section has one of its own.
+    pub function_sections: bool,
+    /// Likewise each variable, unless the linker may merge it with others.
+    pub data_sections: bool,
     /// If local symbols are to be relocated as places in their sections, how.
     pub section_relative: Option<AddOffset>,
     /// What comes before its number in the section name of an address space other than 0, if each has one.
@@ -52,6 +56,8 @@ impl Format {
             initializer_reloc: None,
             type_prefix: '@',
             position_independent: false,
+            function_sections: false,
+            data_sections: false,
             section_relative: None,
             space_section: None,
             absent_space: None,

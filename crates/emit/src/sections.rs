@@ -67,7 +67,7 @@ impl Sections {
     pub(crate) fn new(module: &Module, format: &Format, functions: &[FunctionCode]) -> Result<Sections> {
         let mut sections = Sections::default();
         for (index, code) in functions.iter().enumerate() {
-            sections.add_function(module.symbol(code.symbol), index, code);
+            sections.add_function(module.symbol(code.symbol), format, index, code);
         }
         for (symbol, declared) in module.symbols() {
             if let Definition::Data(data) = &declared.definition
@@ -109,8 +109,8 @@ impl Sections {
         self.append(Key { name: name.into(), group: None, owner: None }, model, Item::Description(index));
     }
 
-    fn add_function(&mut self, declared: &SymbolData, index: usize, code: &FunctionCode) {
-        let key = key_for(declared, ".text");
+    fn add_function(&mut self, declared: &SymbolData, format: &Format, index: usize, code: &FunctionCode) {
+        let key = key_for(declared, ".text", format.function_sections);
         let model = Section {
             kind: SHT_PROGBITS,
             flags: SHF_ALLOC | SHF_EXECINSTR | retention(declared),
@@ -163,8 +163,11 @@ impl Sections {
         model.align_log2 = declared.align_log2;
         // Two objects never share an address, unless the program asked for an exact layout.
         model.size = declared.size.max(u64::from(declared.section.is_none()));
-        let is_thread_local = model.flags & SHF_TLS;
-        let place = self.append(key_for(declared, &name), model, Item::Variable(symbol));
+        let kind = model.flags & (SHF_TLS | SHF_MERGE);
+        let is_of_space = format.space_section.is_some() && declared.space != 0;
+        let is_apart = format.data_sections && kind & SHF_MERGE == 0 && !is_of_space;
+        let entry_size = model.entry_size;
+        let place = self.append(key_for(declared, &name, is_apart), model, Item::Variable(symbol));
         self.symbols.insert(symbol, place);
         let section = &self.all[place.section];
         let limit = if section.kind == SHT_NOBITS { module.layout.pointer.mask() } else { MAX_SECTION_BYTES };
@@ -172,9 +175,7 @@ impl Sections {
             let message = format!("`@{}` takes its section past the limit of {limit} bytes", name_of());
             return Err(Error::at(declared.origin, message));
         }
-        if section.flags & SHF_TLS != is_thread_local
-            || section.flags & SHF_MERGE != 0 && declared.section.is_some()
-        {
+        if section.flags & (SHF_TLS | SHF_MERGE) != kind || section.entry_size != entry_size {
             let message = format!("`@{}` is of another kind than the rest of its section", name_of());
             return Err(Error::at(declared.origin, message));
         }
@@ -213,11 +214,11 @@ fn retention(declared: &SymbolData) -> u32 {
     if declared.is_retained { SHF_GNU_RETAIN } else { 0 }
 }
 
-fn key_for(declared: &SymbolData, default: &str) -> Key {
+fn key_for(declared: &SymbolData, default: &str, is_apart: bool) -> Key {
     let name = match &declared.section {
         Some(named) => named.to_vec(),
         // What the linker keeps or drops by itself needs a section to itself.
-        None if declared.comdat.is_some() || declared.is_retained => {
+        None if is_apart || declared.comdat.is_some() || declared.is_retained => {
             [default.as_bytes(), b".", &declared.name].concat()
         }
         None => default.into(),

@@ -5,7 +5,7 @@
 pub const MAX_NESTING: u32 = 128;
 /// The most scalars and vectors in an array or struct that is used as a value.
 pub const MAX_AGGREGATE_MEMBERS: u64 = 1024;
-/// How far into a variable anything but zeros may lie, in bytes.
+/// The bytes of all variables together, counting each up to its last that is not zero.
 pub const MAX_INITIALIZED_BYTES: u64 = 1 << 30;
 /// The size of bitcode, in bytes.
 pub const MAX_BITCODE_BYTES: usize = 1 << 30;

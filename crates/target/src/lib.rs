@@ -17,7 +17,7 @@ use defuse_mir::{Attributes, Function, Machine, Module, Result, UnitSet};
 pub use addressing::{AddressMode, AddressingHooks, LoopCosts};
 pub use defuse_mir as mir;
 pub use legality::{Legality, RuntimeCall};
-pub use options::{FeatureSwitch, FileType, FloatAbi, OptLevel, Options};
+pub use options::{CodeModel, FeatureSwitch, FileType, FloatAbi, OptLevel, Options};
 pub use pass::{Analyses, Context, Pass, Workspace};
 pub use peephole::{Extended, PeepholeHooks, ReservedCopy, Update};
 pub use pipeline::{CountStep, PipelineHooks, TripCount};
@@ -52,6 +52,16 @@ pub trait Target: Send + Sync {
     /// The names that [`Options::abi`] may have.
     fn abis(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// The names that [`Options::cpu`] may have, for help and for suggestions.
+    fn processors(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Likewise the features that change the code. It may accept more.
+    fn features(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// The processor and features that `options` and a function's `attributes` select. It is made once

@@ -1,6 +1,6 @@
 //! What the user asks of one compilation.
 
-use defuse_mir::Attributes;
+use defuse_mir::{Attributes, Module};
 use target_lexicon::Triple;
 
 /// How hard to work on the code.
@@ -44,6 +44,22 @@ pub enum FloatAbi {
     Hard,
 }
 
+/// How far apart the code and the data of a program may lie. Where addresses have 32 bits or are always
+/// made whole, there is no difference.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CodeModel {
+    /// As the module's flag `Code Model` says, and otherwise medium.
+    #[default]
+    Default,
+    /// Very near. The code for medium will do.
+    Small,
+    /// Within 2 GiB.
+    Medium,
+    /// Variables may be anywhere.
+    Large,
+}
+
 /// The settings that a target sees.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -60,6 +76,12 @@ pub struct Options {
     pub file_type: FileType,
     /// Whether the code must work at any address.
     pub position_independent: bool,
+    /// How far apart code and data may lie.
+    pub code_model: CodeModel,
+    /// Whether each function has a section of its own, so that the linker can drop it.
+    pub function_sections: bool,
+    /// Likewise for variables.
+    pub data_sections: bool,
     /// Where calls pass floats.
     pub float_abi: FloatAbi,
     /// The name of a calling convention other than the triple's.
@@ -85,6 +107,15 @@ impl Options {
     /// The processor that a function with `attributes` is compiled for, if one is named.
     pub fn cpu_for<'a>(&'a self, attributes: &'a Attributes) -> Option<&'a str> {
         attributes.cpu.as_deref().or(self.cpu.as_deref()).filter(|cpu| !cpu.is_empty())
+    }
+
+    /// Whether the variables of `module` may lie at any distance from its code.
+    pub fn has_far_data(&self, module: &Module) -> bool {
+        const LARGE: i64 = 4;
+        match self.code_model {
+            CodeModel::Default => module.flag("Code Model") == Some(LARGE),
+            chosen => chosen == CodeModel::Large,
+        }
     }
 
     /// The switches for a function with `attributes`, in the order in which they apply, after those
@@ -117,6 +148,9 @@ impl Options {
             level: OptLevel::default(),
             file_type: FileType::default(),
             position_independent: false,
+            code_model: CodeModel::default(),
+            function_sections: false,
+            data_sections: false,
             float_abi: FloatAbi::default(),
             abi: None,
             verify: false,

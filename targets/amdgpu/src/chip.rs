@@ -20,7 +20,7 @@ pub(crate) struct Chip {
     pub(crate) scratch_bytes: u32,
 }
 
-const CHIPS: &[Chip] = &[Chip {
+pub(crate) const CHIPS: &[Chip] = &[Chip {
     name: "gfx942",
     machine: 0x4c,
     wave_size: 64,

@@ -63,6 +63,10 @@ impl Target for AmdGpu {
         true
     }
 
+    fn processors(&self) -> Vec<String> {
+        chip::CHIPS.iter().map(|chip| chip.name.into()).collect()
+    }
+
     fn subtarget(&self, options: &Options, attributes: &Attributes) -> Result<Box<dyn Subtarget>> {
         Ok(Box::new(Processor { chip: Chip::new(options, attributes)?, legality: legal::legality() }))
     }

@@ -54,6 +54,15 @@ const PROCESSORS: &[(&str, &str)] = &[
     ("cortex-m7 cortex-m52 cortex-m55 cortex-m85 star-mc3", "+armv7e-m,+vfp4d16"),
 ];
 
+pub(crate) fn processors() -> impl Iterator<Item = &'static str> {
+    PROCESSORS.iter().flat_map(|row| row.0.split_whitespace())
+}
+
+/// The features that change the code, for help.
+pub(crate) const SWITCHES: &str = "armv7-a armv7-m armv7-r armv7e-m armv7ve armv8-a d32 dsp fp-armv8 fp64 fpregs \
+    hwdiv hwdiv-arm long-calls neon no-movt read-tp-tpidruro reserve-r9 soft-float strict-align thumb-mode vfp2 \
+    vfp3 vfp3d16 vfp4 vfp4d16 vfp4d16sp";
+
 /// Features that LLVM has and that change nothing here: later extensions, and hints for tuning.
 const IGNORED: &str = "32bit 8msecext a5 a7 a8 a9 a12 a15 a17 a32 a35 a53 a55 a57 a72 a73 a75 a76 a77 a78c aclass \
     acquire-release aes atomics-32 avoid-movs-shop avoid-muls avoid-partial-cpsr bf16 branch-align-64 cde \

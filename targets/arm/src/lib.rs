@@ -52,6 +52,18 @@ impl Target for Arm {
         "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64"
     }
 
+    fn abis(&self) -> &'static [&'static str] {
+        &["aapcs", "aapcs-linux"]
+    }
+
+    fn processors(&self) -> Vec<String> {
+        features::processors().map(String::from).collect()
+    }
+
+    fn features(&self) -> Vec<String> {
+        features::SWITCHES.split_whitespace().map(String::from).collect()
+    }
+
     fn subtarget(&self, options: &Options, attributes: &Attributes) -> Result<Box<dyn Subtarget>> {
         let features = Features::new(options, attributes)?;
         Ok(Box::new(Processor { features, legality: legal::legality(&features) }))
@@ -126,6 +138,7 @@ impl Target for Arm {
         format.initializer_reloc = Some((elf::R_ARM_TARGET1, "(target1)"));
         format.type_prefix = '%';
         format.position_independent = options.position_independent;
+        (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
         format.preamble = attributes::preamble(module, options, &features);
         format.notes.push((
             ".ARM.attributes",

@@ -32,6 +32,7 @@ pub(crate) fn write(
         _ => None,
     });
     format.explicit_addends = false;
+    (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
     // libbpf knows a static function by its section and offset only.
     format.section_relative = Some(|module, kind, bytes, offset| match kind {
         R_BPF_64_32 => add_in_place(module, &mut bytes[IMM_BYTES], offset / 8),

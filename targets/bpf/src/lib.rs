@@ -56,6 +56,14 @@ impl Target for Bpf {
         }
     }
 
+    fn processors(&self) -> Vec<String> {
+        ["generic", "v1", "v2", "v3", "v4"].map(String::from).into()
+    }
+
+    fn features(&self) -> Vec<String> {
+        ["allows-misaligned-mem-access", "alu32"].map(String::from).into()
+    }
+
     fn subtarget(&self, options: &Options, attributes: &Attributes) -> Result<Box<dyn Subtarget>> {
         let features = Features::new(options, attributes)?;
         Ok(Box::new(Processor { features, legality: legal::legality(features) }))

@@ -37,6 +37,8 @@ struct Processor {
 }
 
 const VERSIONS: [u8; 6] = [66, 67, 68, 69, 71, 73];
+/// These get the code of the last of those, which they run.
+const LATER_VERSIONS: [u8; 3] = [75, 79, 81];
 const DEFAULT_VERSION: u8 = 68;
 /// The switches that change nothing here: no code uses `gp`, and the rest only say what else a core has.
 const IGNORED_FEATURES: [&str; 5] = ["small-data", "cabac", "audio", "zreg", "hvx"];
@@ -51,7 +53,9 @@ impl Processor {
             return Err(Error::new("of Hexagon's systems, only `hexagon-unknown-linux-musl` is supported"));
         }
         let named = |name: &str, prefix| {
-            VERSIONS.into_iter().find(|it| name.strip_prefix(prefix) == Some(&it.to_string()))
+            let mut all = VERSIONS.into_iter().chain(LATER_VERSIONS);
+            let found = all.find(|it| name.strip_prefix(prefix) == Some(&it.to_string()));
+            found.map(|version| version.min(VERSIONS[VERSIONS.len() - 1]))
         };
         let mut version = match options.cpu_for(attributes) {
             None | Some("generic") => DEFAULT_VERSION,
@@ -100,6 +104,14 @@ impl Target for Hexagon {
     fn data_layout(&self, _: &Triple) -> &'static str {
         "e-m:e-p:32:32:32-a:0-n16:32-i64:64:64-i32:32:32-i16:16:16-i1:8:8-f32:32:32-f64:64:64-v32:32:32-v64:64:64\
          -v512:512:512-v1024:1024:1024-v2048:2048:2048"
+    }
+
+    fn processors(&self) -> Vec<String> {
+        VERSIONS.iter().chain(&LATER_VERSIONS).map(|version| format!("hexagonv{version}")).collect()
+    }
+
+    fn features(&self) -> Vec<String> {
+        VERSIONS.iter().map(|version| format!("v{version}")).chain(["long-calls".into()]).collect()
     }
 
     fn subtarget(&self, options: &Options, attributes: &Attributes) -> Result<Box<dyn Subtarget>> {
@@ -174,6 +186,7 @@ impl Target for Hexagon {
         // The version's decimal digits, read as hexadecimal.
         format.flags = u32::from(version / 10 * 16 + version % 10);
         format.position_independent = options.position_independent;
+        (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
         let object = Object::new(module, &format, &functions)?;
         if options.file_type == FileType::Assembly { object.to_assembly() } else { object.to_elf() }
     }

@@ -37,7 +37,7 @@ impl Features {
         let isa = match options.cpu_for(attributes).unwrap_or("generic") {
             "generic" | "ppc64le" | "powerpc64le" | "pwr8" | "power8" => Isa::Power8,
             "pwr9" | "power9" => Isa::Power9,
-            "pwr10" | "power10" | "pwr11" | "power11" => Isa::Power10,
+            "pwr10" | "power10" | "pwr11" | "power11" | "future" => Isa::Power10,
             other => {
                 let name = other.escape_debug();
                 return Err(Error::new(format!(

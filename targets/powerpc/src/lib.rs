@@ -62,6 +62,16 @@ impl Target for PowerPc {
         &["elfv2"]
     }
 
+    fn processors(&self) -> Vec<String> {
+        ["generic", "ppc64le", "pwr8", "pwr9", "pwr10", "pwr11", "future"].map(String::from).into()
+    }
+
+    fn features(&self) -> Vec<String> {
+        ["isa-v30-instructions", "isa-v31-instructions", "pcrelative-memops", "prefix-instrs"]
+            .map(String::from)
+            .into()
+    }
+
     fn subtarget(&self, options: &Options, attributes: &Attributes) -> Result<Box<dyn Subtarget>> {
         let features = Features::new(options, attributes)?;
         Ok(Box::new(Processor { features, legality: legal::legality(&features) }))
@@ -131,6 +141,7 @@ impl Target for PowerPc {
         format.flags = ELF_V2;
         // As with llc, all code is position-independent, and so is data.
         format.position_independent = true;
+        (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
         format.preamble = format!("\t.abiversion\t{ELF_V2}\n");
         let object = Object::new(module, &format, &functions)?;
         if options.file_type == FileType::Assembly { object.to_assembly() } else { object.to_elf() }

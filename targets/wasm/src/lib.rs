@@ -73,6 +73,14 @@ impl Target for Wasm {
         &["mvp", MULTIVALUE_ABI]
     }
 
+    fn processors(&self) -> Vec<String> {
+        ["mvp", "generic", "lime1", "bleeding-edge"].map(String::from).into()
+    }
+
+    fn features(&self) -> Vec<String> {
+        Features::all().names().collect()
+    }
+
     fn subtarget(&self, options: &Options, attributes: &Attributes) -> Result<Box<dyn Subtarget>> {
         Ok(Box::new(Engine::new(Features::new(options, attributes)?, options)?))
     }

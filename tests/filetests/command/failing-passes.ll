@@ -14,6 +14,8 @@ define i32 @broken(i32 %x) {
   ret i32 %r
 }
 ; ---
+define i32 @optional(i32 %x) { %r = srem i32 %x, 3 ret i32 %r }
+; ---
 define void @f() "target-cpu"="trubo" { ret void }
 ; ---
 defuse mir 1 dump

@@ -32,6 +32,9 @@ pub(crate) struct Options {
     /// Compile this many times, and report the fastest
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// Give both back ends bitcode rather than text
+    #[arg(long)]
+    bitcode: bool,
     /// Leave out time and memory, and reuse llc's cached results
     #[arg(long)]
     no_time: bool,
@@ -107,6 +110,7 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
     for target in targets {
         for &program in programs {
             let subject = Subject::new(target, program, level, options.runs)?;
+            let subject = if options.bitcode { subject.in_bitcode()? } else { subject };
             let result = match options.functions {
                 Some(limit) => functions(&subject, &backend, limit),
                 None if options.ablate => ablate(&subject, &backend),

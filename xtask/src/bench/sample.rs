@@ -54,6 +54,12 @@ impl Subject {
         })
     }
 
+    /// The same program, given to both back ends as bitcode.
+    pub(super) fn in_bitcode(self) -> Result<Self> {
+        let modules = self.modules.iter().map(|ir| crate::frontend::bitcode(ir)).collect::<Result<_>>()?;
+        Ok(Self { modules, ..self })
+    }
+
     pub(super) fn measure(&self, backend: &Backend) -> Result<(Sample, Usage)> {
         let scratch = tempfile::tempdir()?;
         let dir = scratch.path().to_owned();

@@ -1,6 +1,8 @@
 //! `cargo xtask test`: the unit tests, then the suites that execute compiled code.
 
 mod abi;
+mod bitcode;
+mod drop_in;
 mod loops;
 mod suites;
 
@@ -47,16 +49,18 @@ struct Tally {
 /// A named check. `Ok(false)` means that it turned out not to count.
 pub(crate) type Case<'a> = (String, Box<dyn Fn() -> Result<bool> + Sync + 'a>);
 
-/// A suite of a target that has no executables.
+/// A suite that runs no executables.
 struct Apart {
     suite: Suite,
+    /// Empty for a suite of all targets, which runs unless some are chosen.
     target: &'static str,
     packages: &'static [Package],
     /// Takes the levels, and whether the long cases are wanted.
     cases: for<'a> fn(&'a Backend, &[u8], bool) -> Result<Vec<Case<'a>>>,
 }
 
-const APART: [Apart; 3] = [
+const APART: &[Apart] = &[
+    Apart { suite: Suite::Bitcode, target: "", packages: bitcode::PACKAGES, cases: bitcode::cases },
     Apart { suite: Suite::Bpf, target: bpf::NAME, packages: bpf::PACKAGES, cases: bpf::cases },
     Apart {
         suite: Suite::Kernels,

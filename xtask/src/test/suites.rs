@@ -40,6 +40,10 @@ pub(crate) enum Suite {
     Pic,
     /// Finished modules, with no linker and no C library
     Module,
+    /// The same object from bitcode as from its text
+    Bitcode,
+    /// llc's flags for sections and code models, and defuse-cc
+    DropIn,
     /// The same bytes from one thread and from four
     Threads,
     /// tests/stress and zlib, with --optimize
@@ -111,6 +115,7 @@ impl Suite {
             Self::Unit => return vec![packages::LLVM],
             Self::Asm | Self::Pic => &[packages::LLVM],
             Self::Loops | Self::ManyLoops => &[packages::HOST_GCC],
+            Self::DropIn => super::drop_in::PACKAGES,
             Self::Torture => Corpus::Torture.packages(),
             Self::Csmith => Corpus::Csmith.packages(),
             _ => &[],
@@ -142,7 +147,9 @@ impl Suite {
             checks
         };
         Ok(match self {
-            Self::Unit | Self::Bpf | Self::Kernels | Self::Piglit => Vec::new(),
+            Self::DropIn if level == 0 => Vec::new(),
+            Self::DropIn => super::drop_in::checks(target, backend),
+            Self::Unit | Self::Bitcode | Self::Bpf | Self::Kernels | Self::Piglit => Vec::new(),
             Self::GnuLd | Self::Pic if target.platform.gcc(target).is_none() => Vec::new(),
             Self::Module if !backend.is_defuse || !target.platform.writes_modules() => Vec::new(),
             Self::Module => executed(files("tests/modules", target, &[])?, as_module),

@@ -4,17 +4,18 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use clap::{CommandFactory, Parser, ValueEnum};
-use defuse_target::{FileType, FloatAbi, OptLevel};
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, CommandFactory, Parser, ValueEnum};
+use defuse_target::{CodeModel, FileType, FloatAbi, OptLevel};
 
-use crate::Settings;
+use crate::{FramePointer, Settings};
 
 /// Stands for standard input or standard output.
 pub(super) const STREAM: &str = "-";
 
 /// Compiles LLVM IR or MIR to an object file or to assembly. Every flag may have one dash or two.
 #[derive(Debug, Parser)]
-#[command(name = "defuse", version, args_override_self = true, after_help = OTHER_COMMANDS)]
+#[command(name = "defuse", args_override_self = true, after_help = OTHER_COMMANDS)]
 pub(super) struct Flags {
     /// The file to compile, or - for standard input
     #[arg(default_value = STREAM)]
@@ -31,10 +32,13 @@ pub(super) struct Flags {
     /// The target triple [default: the input's]
     #[arg(long, value_name = "TRIPLE")]
     mtriple: Option<String>,
-    /// The processor, for functions that name none
+    /// An architecture instead of the triple's, such as thumb or bpf
+    #[arg(long, value_name = "NAME")]
+    march: Option<String>,
+    /// The processor, for functions that name none; `help` lists them
     #[arg(long, value_name = "CPU")]
     mcpu: Option<String>,
-    /// Features to switch on or off, as in +a,-b
+    /// Features to switch on or off, as in +a,-b; `help` lists them
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
     mattr: Vec<String>,
     /// Where calls pass floats
@@ -43,6 +47,20 @@ pub(super) struct Flags {
     /// Whether the code must work at any address
     #[arg(long, value_name = "MODEL", default_value = "static")]
     relocation_model: RelocationModel,
+    /// How far apart code and data may lie [default: the input's, or medium]
+    #[arg(long, value_name = "MODEL")]
+    code_model: Option<CodeModelName>,
+    /// Which functions keep a frame pointer, of those that ask for none
+    #[arg(long, value_name = "WHICH", default_value = "none")]
+    frame_pointer: FramePointerName,
+    /// Give each function a section of its own
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    function_sections: Option<bool>,
+    /// Give each variable a section of its own
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    data_sections: Option<bool>,
     /// A calling convention other than the triple's
     #[arg(long, value_name = "ABI")]
     target_abi: Option<String>,
@@ -52,9 +70,12 @@ pub(super) struct Flags {
     /// The most threads to use; the output is the same for any number [default: one for each processor]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Print the version and the targets
+    #[arg(long, short = 'V')]
+    pub(super) version: bool,
 
     /// Check each function after every pass, and the register allocation
-    #[arg(long, help_heading = PASSES)]
+    #[arg(long, alias = "verify-machineinstrs", help_heading = PASSES)]
     verify: bool,
     /// List the passes, and compile nothing
     #[arg(long, help_heading = PASSES)]
@@ -82,8 +103,8 @@ pub(super) struct Flags {
     time_passes: bool,
 }
 
-const OTHER_COMMANDS: &str =
-    "`defuse run` interprets a program, and `defuse check` finds the pass that changes it.";
+const OTHER_COMMANDS: &str = "@FILE stands for the arguments in FILE.\n\
+     `defuse run` interprets a program, and `defuse check` finds the pass that changes it.";
 const PASSES: &str = "Looking at the passes";
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -91,6 +112,20 @@ enum FloatAbiName {
     Default,
     Soft,
     Hard,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum CodeModelName {
+    Small,
+    Medium,
+    Large,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum FramePointerName {
+    None,
+    NonLeaf,
+    All,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -113,9 +148,11 @@ impl Flags {
         let command = Flags::command();
         let takes_value = |name: &str| {
             matches!(name, "o" | "O")
-                || command
-                    .get_arguments()
-                    .any(|flag| flag.get_long() == Some(name) && flag.get_action().takes_values())
+                || command.get_arguments().any(|flag| {
+                    flag.get_long() == Some(name)
+                        && flag.get_action().takes_values()
+                        && !flag.is_require_equals_set()
+                })
         };
         let (mut is_value, mut are_files) = (true, false);
         let respelled = arguments.into_iter().map(|argument| {
@@ -134,9 +171,15 @@ impl Flags {
         Flags::try_parse_from(respelled.collect::<Vec<OsString>>())
     }
 
+    /// Whether the processors and the features are asked for.
+    pub(super) fn lists_processors(&self) -> bool {
+        self.mcpu.iter().chain(&self.mattr).any(|name| name.trim_start_matches('+') == "help")
+    }
+
     pub(super) fn settings(&self) -> Settings {
         Settings {
             triple: self.mtriple.clone().filter(|triple| !triple.is_empty()),
+            architecture: self.march.clone().filter(|name| !name.is_empty()),
             cpu: self.mcpu.clone().filter(|cpu| !cpu.is_empty()),
             features: self.mattr.join(","),
             level: [OptLevel::None, OptLevel::Less, OptLevel::Default, OptLevel::Aggressive]
@@ -148,6 +191,19 @@ impl Flags {
             },
             abi: self.target_abi.clone(),
             position_independent: self.relocation_model == RelocationModel::Pic,
+            code_model: match self.code_model {
+                None => CodeModel::Default,
+                Some(CodeModelName::Small) => CodeModel::Small,
+                Some(CodeModelName::Medium) => CodeModel::Medium,
+                Some(CodeModelName::Large) => CodeModel::Large,
+            },
+            function_sections: self.function_sections == Some(true),
+            data_sections: self.data_sections == Some(true),
+            frame_pointer: match self.frame_pointer {
+                FramePointerName::None => FramePointer::None,
+                FramePointerName::NonLeaf => FramePointer::NonLeaf,
+                FramePointerName::All => FramePointer::All,
+            },
             float_abi: match self.float_abi {
                 FloatAbiName::Default => FloatAbi::Default,
                 FloatAbiName::Soft => FloatAbi::Soft,

@@ -6,6 +6,7 @@ mod files;
 mod flags;
 mod interpret;
 mod render;
+mod response;
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
@@ -22,6 +23,8 @@ use crate::{Compiler, Error};
 const REFUSED: u8 = 1;
 /// The exit code for a bug in the compiler, which is also that of a panic.
 const INTERNAL_ERROR: u8 = 101;
+const HOW_TO_REPORT: &str = "This is a bug in defuse. Please report it in the issues of defuse's repository, \
+    with this message,\nthe command line, the input and what `defuse --version` prints.\n";
 
 /// Runs the command with this process's arguments and standard streams.
 pub fn main(targets: &[&dyn Target]) -> ExitCode {
@@ -37,22 +40,30 @@ pub fn run(
     stderr: &mut dyn Write,
 ) -> u8 {
     let mut compiler = Compiler::new(targets);
-    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let parsed = if arguments.get(1).is_some_and(|first| first == "run" || first == "check") {
-        interpret::Command::try_parse_from(arguments)
-            .map(|command| command.execute(&mut compiler, stdin, stdout))
-    } else {
-        Flags::read(arguments).map(|flags| execute(&mut compiler, &flags, stdin, stdout))
-    };
-    let outcome = match parsed {
-        Ok(outcome) => outcome,
-        Err(error) if error.use_stderr() => Err(Failure { code: REFUSED, text: error.to_string() }),
-        Err(help) => print(stdout, help.to_string().as_bytes()),
-    };
+    let outcome = response::expand(arguments.into_iter().map(Into::into))
+        .and_then(|arguments| dispatch(&mut compiler, arguments, stdin, stdout));
     let Failure { code, text } = outcome.err().unwrap_or_default();
     // There is nowhere left to report a failure of this.
     let _ = write!(stderr, "{}{text}", render::report(&compiler.report));
     code
+}
+
+fn dispatch(
+    compiler: &mut Compiler<'_>,
+    arguments: Vec<OsString>,
+    stdin: &mut dyn Read,
+    stdout: &mut dyn Write,
+) -> Result<(), Failure> {
+    let parsed = if arguments.get(1).is_some_and(|first| first == "run" || first == "check") {
+        interpret::Command::try_parse_from(arguments).map(|command| command.execute(compiler, stdin, stdout))
+    } else {
+        Flags::read(arguments).map(|flags| execute(compiler, &flags, stdin, stdout))
+    };
+    match parsed {
+        Ok(outcome) => outcome,
+        Err(error) if error.use_stderr() => Err(Failure { code: REFUSED, text: error.to_string() }),
+        Err(help) => print(stdout, help.to_string().as_bytes()),
+    }
 }
 
 #[derive(Default)]
@@ -80,10 +91,10 @@ impl Failure {
                 }
             }
             Error::Settings(message) => Failure::refusal(&message),
-            Error::Internal { .. } => {
-                let advice = "This is a bug in defuse. Please report it, with the input and the flags.\n";
-                Failure { code: INTERNAL_ERROR, text: render::plain_error(&error.to_string()) + advice }
-            }
+            Error::Internal { .. } => Failure {
+                code: INTERNAL_ERROR,
+                text: render::plain_error(&error.to_string()) + HOW_TO_REPORT,
+            },
         }
     }
 }
@@ -96,6 +107,13 @@ fn execute(
 ) -> Result<(), Failure> {
     let (path, stream) = (flags.input.as_path(), Path::new(STREAM));
     compiler.settings = flags.settings();
+    if flags.version {
+        return print(stdout, render::version(compiler.targets).as_bytes());
+    }
+    if flags.lists_processors() {
+        let targets = compiler.named_targets().map_err(|error| Failure::of(error, path, &[]))?;
+        return print(stdout, render::processors(&targets).as_bytes());
+    }
     if flags.list_passes {
         let passes = compiler.passes().map_err(|error| Failure::of(error, path, &[]))?;
         return print(stdout, render::passes(&passes).as_bytes());
@@ -105,12 +123,23 @@ fn execute(
         return Err(Failure::refusal(&format!("the output would overwrite the input, `{}`", path.display())));
     }
     let input = read_input(path, stdin)?;
-    let bytes = compiler.compile(&input).map_err(|error| Failure::of(error, path, &input))?;
+    let bytes = compiler.compile(&input).map_err(|error| {
+        let workaround = workaround(compiler, &error);
+        let failure = Failure::of(error, path, &input);
+        Failure { text: failure.text + &workaround.unwrap_or_default(), ..failure }
+    })?;
     match output {
         None => Ok(()),
         Some(output) if output == stream => print(stdout, &bytes),
         Some(output) => files::write(&output, &bytes).map_err(|error| Failure::io("write", &output, &error)),
     }
+}
+
+/// How to get by until the bug behind `error` is fixed, if it is in an optional pass.
+fn workaround(compiler: &Compiler<'_>, error: &Error) -> Option<String> {
+    let Error::Internal { step, .. } = error else { return None };
+    let is_optional = compiler.passes().ok()?.iter().any(|pass| pass.name == *step && !pass.is_required);
+    is_optional.then(|| format!("Until it is fixed, `--disable-pass {step}` may avoid it.\n"))
 }
 
 fn read_input(path: &Path, stdin: &mut dyn Read) -> Result<Vec<u8>, Failure> {

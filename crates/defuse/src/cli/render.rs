@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use defuse_target::Pass;
+use defuse_target::{Pass, Target};
 
-use crate::Report;
+use crate::{Report, triple};
 
 /// The most bytes of a line that are shown on each side of an error.
 const CONTEXT_BYTES: usize = 64;
@@ -21,7 +21,9 @@ pub(super) fn input_error(message: &str, name: &str, input: &[u8], offset: Optio
         return format!("{name}: {}", plain_error(message));
     };
     let is_line_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
-    let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
+    let ends_line =
+        |at: &usize| input[*at] == b'\n' || input[*at] == b'\r' && input.get(at + 1) != Some(&b'\n');
+    let line = 1 + (0..before.len()).filter(ends_line).count();
     let head = before.rsplit(is_line_end).next().unwrap_or_default();
     let tail = after.split(is_line_end).next().unwrap_or_default();
     let column = 1 + String::from_utf8_lossy(head).chars().count();
@@ -41,6 +43,30 @@ pub(super) fn input_error(message: &str, name: &str, input: &[u8], offset: Optio
 
 fn printable(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace(|c: char| c.is_control() && c != '\t', "\u{fffd}")
+}
+
+/// In the form in which build systems look for a target in what `llc --version` prints.
+pub(super) fn version(targets: &[&dyn Target]) -> String {
+    let mut text = format!("defuse {}\n\n  Registered Targets:\n", env!("CARGO_PKG_VERSION"));
+    for target in targets {
+        let is_own = |start| triple::select(&[*target], Some(start)).is_ok();
+        let names: Vec<_> =
+            triple::ARCHITECTURES.iter().filter(|row| is_own(row.1)).map(|row| row.0).collect();
+        let names = if names.is_empty() { vec![target.name()] } else { names };
+        text.extend(names.into_iter().map(|name| format!("    {name:8} - {}\n", target.name())));
+    }
+    text
+}
+
+pub(super) fn processors(targets: &[&dyn Target]) -> String {
+    let mut text = String::new();
+    for target in targets {
+        for (title, names) in [("Processors", target.processors()), ("Features", target.features())] {
+            text.extend((!names.is_empty()).then(|| format!("{title} of {}:\n", target.name())));
+            text.extend(names.iter().map(|name| format!("  {name}\n")));
+        }
+    }
+    text
 }
 
 pub(super) fn passes(passes: &[Pass]) -> String {

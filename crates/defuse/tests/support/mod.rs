@@ -10,8 +10,12 @@ pub struct Run {
     pub stderr: String,
 }
 
+pub fn targets() -> Vec<&'static dyn defuse::target::Target> {
+    [defuse::TARGETS, &[&toy::Toy]].concat()
+}
+
 pub fn run<'f>(flags: impl IntoIterator<Item = &'f str>, mut stdin: &[u8]) -> Run {
-    let targets = [defuse::TARGETS, &[&toy::Toy]].concat();
+    let targets = targets();
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let code =
         defuse::cli::run(&targets, ["defuse"].into_iter().chain(flags), &mut stdin, &mut stdout, &mut stderr);

@@ -68,6 +68,10 @@ impl Target for Toy {
         if triple.endianness() == Ok(Endianness::Big) { "E-p:32:32-i64:64" } else { "e-p:32:32-i64:64" }
     }
 
+    fn processors(&self) -> Vec<String> {
+        vec!["generic".into(), "turbo".into()]
+    }
+
     fn subtarget(&self, options: &Options, attributes: &Attributes) -> Result<Box<dyn Subtarget>> {
         let cpu = attributes.cpu.as_deref().or(options.cpu.as_deref()).unwrap_or("generic");
         if !matches!(cpu, "generic" | "turbo") {
@@ -124,6 +128,7 @@ fn check(func: &mut Function, _: &mut Context<'_>) -> Result<()> {
 }
 
 fn sweep(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
+    assert!(func.all_insts().all(|inst| func.op(inst) != Op::SRem), "the sweep has a bug");
     for inst in func.all_insts().filter(|&inst| func.is_dead(inst)).collect::<Vec<_>>() {
         func.remove(inst);
         context.count("sweep.removed");

@@ -15,7 +15,7 @@ use crate::ir::attributes::{Param, ParamAttributes, Prototype};
 use crate::ir::data::DataWriter;
 use crate::ir::symbols::{self, CompilerList, FunctionHeader, Global, Presence};
 use crate::ir::{Excerpt, unsupported};
-use crate::limits::MAX_INITIAL_PARTS;
+use crate::limits::{MAX_INITIAL_PARTS, MAX_INITIALIZED_BYTES};
 
 /// Where a kind of record has the properties that symbols share. All start with their type, and have
 /// their linkage fourth.
@@ -236,16 +236,16 @@ impl<'a> Reader<'a> {
 
     pub(super) fn define_variables(&mut self, variables: Vec<Pending<'_>>) -> Result<()> {
         let mut budget = MAX_INITIAL_PARTS + self.stream.bytes.len() as u64 * 8;
-        let mut aliases = Vec::new();
+        let (mut aliases, mut room) = (Vec::new(), MAX_INITIALIZED_BYTES);
         for variable in variables {
             let origin = variable.data.origin;
             aliases.extend(variable.symbol.filter(|_| variable.record.code == module::ALIAS));
-            self.define(variable, &mut budget).map_err(|error| error.or_at(origin))?;
+            self.define(variable, &mut budget, &mut room).map_err(|error| error.or_at(origin))?;
         }
         aliases.into_iter().try_for_each(|alias| symbols::resolve_alias(&mut self.module, alias))
     }
 
-    fn define(&mut self, variable: Pending<'_>, budget: &mut u64) -> Result<()> {
+    fn define(&mut self, variable: Pending<'_>, budget: &mut u64, room: &mut u64) -> Result<()> {
         let Pending { record, symbol, mut data, presence } = variable;
         let (types, ty) = (&self.types, self.type_table.get(record.get(0))?);
         let (is_alias, initial) = (record.code == module::ALIAS, record.get(2).wrapping_sub(1));
@@ -263,7 +263,7 @@ impl<'a> Reader<'a> {
             data.definition =
                 symbols::alias_of(&resolver.constant(record.get(2), types.pointer_in(data.space))?)?;
         } else if presence != Presence::Declared {
-            let mut writer = DataWriter::new(types);
+            let mut writer = DataWriter::new(types, room);
             resolver
                 .parts(initial, ty, 0, &mut |ty, offset, constant| writer.write(ty, offset, &constant))?;
             data.definition = Definition::Data(writer.finish(ty));

@@ -6,7 +6,7 @@ use defuse_mir::{Error, HashMap, Module, Origin, Result};
 
 use super::codes::{block, module};
 use super::metadata::Metadata;
-use super::stream::{Entry, Operands, Span, Stream, bytes_of, corrupt, missing, origin_at};
+use super::stream::{Entry, Operands, Span, Stream, bytes_of, corrupt, missing, origin_at, truncated};
 use super::{Reader, attributes::AttributeTable, types::TypeTable};
 use crate::TargetInfo;
 use crate::ir::attributes::scope_flags;
@@ -77,12 +77,13 @@ pub(crate) struct Outline<'a> {
 }
 
 /// The bitcode within `input`, which may have a wrapper that gives its offset and its size.
-fn without_wrapper(input: &[u8]) -> Option<&[u8]> {
+fn without_wrapper(input: &[u8]) -> Result<&[u8]> {
     if !input.starts_with(WRAPPER_MAGIC) {
-        return Some(input);
+        return Ok(input);
     }
     let word = |at: usize| Some(u32::from_le_bytes(*input.get(at..)?.first_chunk()?) as usize);
-    input.get(word(8)?..)?.get(..word(12)?).filter(|content| content.starts_with(MAGIC))
+    let content = (|| input.get(word(8)?..)?.get(..word(12)?))().ok_or_else(truncated)?;
+    if content.starts_with(MAGIC) { Ok(content) } else { Err(corrupt("its wrapper is invalid")) }
 }
 
 /// Refuses what a release of LLVM has written whose records may mean something else.
@@ -109,7 +110,7 @@ impl<'a> Outline<'a> {
         if input.len() > MAX_BITCODE_BYTES.min(usize::MAX / 16) {
             return Err(Error::new("the input is past the limit of 1 GiB for bitcode"));
         }
-        let stream = Stream::new(without_wrapper(input).ok_or_else(|| corrupt("its wrapper is invalid"))?);
+        let stream = Stream::new(without_wrapper(input)?);
         let (mut module, mut strings) = (None, None);
         for span in stream.outermost()? {
             match span.kind {
@@ -123,8 +124,7 @@ impl<'a> Outline<'a> {
                 _ => {}
             }
         }
-        let (module, strings) =
-            module.zip(strings).ok_or_else(|| corrupt("it lacks a module or its names"))?;
+        let (module, strings) = module.zip(strings).ok_or_else(truncated)?;
         let mut outline =
             Outline { stream, header: Header::default(), symbols: Vec::new(), blocks: Vec::new() };
         outline.scan_module(module, strings).map(|()| outline)

@@ -16,6 +16,12 @@ pub(super) fn corrupt(what: &str) -> Error {
     Error::new(format!("the bitcode is corrupt: {what}"))
 }
 
+/// The error for a file that lacks its end.
+#[cold]
+pub(super) fn truncated() -> Error {
+    Error::new("the bitcode is truncated: the file ends before the module does")
+}
+
 #[cold]
 fn cut_short() -> Error {
     corrupt("it ends within a block or a record")
@@ -262,7 +268,9 @@ impl<'a> Stream<'a> {
         let mut spans = Vec::new();
         // Some writers pad the file with zeros.
         while file.bits.remaining() > 0 {
-            match file.next(&mut Vec::new())? {
+            let entry = file.next(&mut Vec::new());
+            let is_cut = |error: &Error| error.message() == cut_short().message();
+            match entry.map_err(|error| if is_cut(&error) { truncated() } else { error })? {
                 Some(Entry::Block(span)) => spans.push(span),
                 Some(Entry::Record(_)) => return Err(corrupt("a record is outside every block")),
                 None => break,

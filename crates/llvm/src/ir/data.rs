@@ -57,18 +57,20 @@ impl Linear {
 pub(crate) struct DataWriter<'t> {
     types: &'t Types,
     data: Data,
+    /// What is left of [`MAX_INITIALIZED_BYTES`] after the variables before this one.
+    room: &'t mut u64,
 }
 
 impl<'t> DataWriter<'t> {
-    pub(crate) fn new(types: &'t Types) -> DataWriter<'t> {
-        DataWriter { types, data: Data::default() }
+    pub(crate) fn new(types: &'t Types, room: &'t mut u64) -> DataWriter<'t> {
+        DataWriter { types, data: Data::default(), room }
     }
 
     /// The `length` bytes at `offset`.
     fn bytes(&mut self, offset: u64, length: usize) -> Result<&mut [u8]> {
-        if offset.saturating_add(length as u64) > MAX_INITIALIZED_BYTES {
+        if offset.saturating_add(length as u64) > *self.room {
             return Err(Error::new(format!(
-                "a variable with more than zeros in it is limited to {MAX_INITIALIZED_BYTES} bytes"
+                "the variables with more than zeros in them are past the limit of {MAX_INITIALIZED_BYTES} bytes in all"
             )));
         }
         let end = offset as usize + length;
@@ -154,6 +156,7 @@ impl<'t> DataWriter<'t> {
     /// The content of the variable, whose type is `ty`.
     pub(crate) fn finish(self, ty: Ty) -> Data {
         let mut data = self.data;
+        *self.room -= data.bytes.len() as u64;
         let used = data.bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
         let addressed = data.relocs.last().map_or(0, |reloc| reloc.offset as usize + reloc.size as usize);
         data.bytes.truncate(used.max(addressed));

@@ -384,11 +384,17 @@ impl<'a> Cursor<'a> {
 
     #[cold]
     pub(super) fn expected(&self, what: &str) -> Error {
-        if self.is_at_end() {
-            self.error(format!("expected {what}, but the input ends here"))
-        } else {
-            self.error(format!("expected {what}, found `{}`", self.token()))
-        }
+        let next = &self.text[self.position..self.text.len().min(self.position + 4)];
+        let first = next.utf8_chunks().next().and_then(|it| it.valid().chars().next());
+        self.error(match first {
+            _ if self.is_at_end() => format!("expected {what}, but the input ends here"),
+            Some('\u{feff}') => format!("expected {what}, found a byte-order mark"),
+            // It may look like a space or a quote.
+            Some(other) if !other.is_ascii() => {
+                format!("expected {what}, found the character U+{:04X}", other as u32)
+            }
+            _ => format!("expected {what}, found `{}`", self.token()),
+        })
     }
 
     #[cold]

@@ -61,12 +61,12 @@ impl<'a> Reader<'a> {
             }
         }
         self.declare_labels(entries)?;
-        let mut aliases = Vec::new();
+        let (mut aliases, mut room) = (Vec::new(), crate::limits::MAX_INITIALIZED_BYTES);
         for (symbol, variable) in pending {
             let origin = variable.data.origin;
             aliases.extend(symbol.filter(|_| variable.is_alias));
             match symbol {
-                Some(symbol) => self.define(symbol, variable, &comdats),
+                Some(symbol) => self.define(symbol, variable, &comdats, &mut room),
                 None => self.read_compiler_list(&variable),
             }
             .map_err(at(origin))?;
@@ -146,7 +146,13 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn define(&mut self, symbol: Symbol, variable: Pending<'a>, comdats: &Comdats<'a>) -> Result<()> {
+    fn define(
+        &mut self,
+        symbol: Symbol,
+        variable: Pending<'a>,
+        comdats: &Comdats<'a>,
+        room: &mut u64,
+    ) -> Result<()> {
         let Pending { name, mut data, presence, is_alias, ty, rest } = variable;
         let types = &self.types;
         let mut parser = self.parser(rest);
@@ -154,7 +160,7 @@ impl<'a> Reader<'a> {
         if is_alias {
             data.definition = parser.aliasee()?;
         } else if presence != Presence::Declared {
-            let mut writer = DataWriter::new(types);
+            let mut writer = DataWriter::new(types, room);
             parser.constant_parts(ty, 0, &mut |ty, offset, constant| writer.write(ty, offset, &constant))?;
             data.definition = Definition::Data(writer.finish(ty));
         }

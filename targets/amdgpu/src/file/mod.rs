@@ -75,6 +75,7 @@ pub(crate) fn write(module: &Module, options: &Options, mut functions: Vec<Compi
     });
     (format.flags, format.os_abi) = (chip.elf_flags(), Some((ELFOSABI_AMDGPU_HSA, version as u8 - 2)));
     (format.position_independent, format.absent_space) = (true, Some(LOCAL));
+    (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
     format.preamble = format!(
         "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version {version}\n",
         metadata::target_id(chip)

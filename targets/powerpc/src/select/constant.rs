@@ -99,10 +99,15 @@ impl Isel<'_> {
         Operand::constant(self.at.func.constant(Type::I64, Constant::Symbol(symbol, offset)))
     }
 
+    /// Whether the address of `declared` needs no entry in the global offset table.
+    pub(super) fn is_near(&self, declared: &defuse_mir::SymbolData) -> bool {
+        declared.binds_locally() && !(self.has_far_data && declared.kind == defuse_mir::SymbolKind::Variable)
+    }
+
     pub(super) fn symbol_address(&mut self, symbol: Symbol, offset: i64) -> Value {
         let declared = self.at.module.symbol(symbol);
         let opcode = match declared.thread_local {
-            None if declared.binds_locally() => Address,
+            None if self.is_near(declared) => Address,
             None => GotEntry,
             Some(TlsModel::LocalExec) => LocalExec,
             Some(_) if !self.position_independent && declared.binds_locally() => LocalExec,

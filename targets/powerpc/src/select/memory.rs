@@ -31,7 +31,7 @@ impl Isel<'_> {
                 if fits_signed(start.wrapping_add(offset), SYMBOL_OFFSET_BITS) =>
             {
                 let (declared, offset) = (self.at.module.symbol(symbol), start.wrapping_add(offset));
-                let is_near = declared.binds_locally() && declared.thread_local.is_none();
+                let is_near = self.is_near(declared) && declared.thread_local.is_none();
                 if is_near && self.features.pc_relative {
                     return (
                         form(opcode, Indexing::Relative),

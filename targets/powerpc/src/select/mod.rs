@@ -32,6 +32,8 @@ struct Isel<'f> {
     at: Selection<'f>,
     features: Features,
     position_independent: bool,
+    /// Whether variables may be out of the reach of the TOC pointer and of the program counter.
+    has_far_data: bool,
     /// Where the variadic arguments start.
     variadic_start: Option<Slot>,
 }
@@ -52,10 +54,12 @@ impl Test {
 pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     let features = context.subtarget_as::<Processor>().features;
     let position_independent = context.options.position_independent;
+    let has_far_data = context.options.has_far_data(context.module);
     select::run(&mut Isel {
         at: Selection::new(func, context),
         features,
         position_independent,
+        has_far_data,
         variadic_start: None,
     })
 }
