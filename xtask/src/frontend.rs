@@ -1,4 +1,4 @@
-//! From C to LLVM IR, with clang.
+//! From C and C++ to LLVM IR, with clang.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,11 +22,11 @@ pub(crate) fn command(target: &Target, source: &Path, flags: &[&str]) -> Result<
     Ok(clang.arg(file_name(&source)).dir(source.parent().context("not a file")?))
 }
 
-/// The cached IR of a C file, or an IR file itself.
+/// The cached IR of a C or C++ file, or an IR file itself.
 ///
 /// Headers are no part of the key: the file may include only those of pinned packages.
 pub(crate) fn ir(target: &Target, source: &Path, flags: &[&str]) -> Result<PathBuf> {
-    if source.extension() != Some("c".as_ref()) {
+    if source.extension().is_none_or(|extension| extension != "c" && extension != "cpp") {
         return Ok(source.into());
     }
     let command = command(target, source, flags)?;

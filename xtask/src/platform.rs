@@ -55,6 +55,11 @@ pub(crate) trait Platform: Sync {
     fn gcc(&self, _target: &Target) -> Option<Cmd> {
         None
     }
+
+    /// The package of the C++ library, where exceptions work.
+    fn cpp_library(&self) -> Option<Package> {
+        None
+    }
 }
 
 /// Linux with Debian's cross toolchain, under QEMU.
@@ -62,6 +67,7 @@ pub(crate) struct Glibc {
     pub(crate) gnu_triple: &'static str,
     pub(crate) qemu: &'static [&'static str],
     pub(crate) packages: &'static [Package],
+    pub(crate) cpp_library: Package,
     /// The triple of an empty object that joins each link. lld learns from its objects which instruction
     /// sets the processor has, and an old C library does not say.
     pub(crate) witness: Option<&'static str>,
@@ -103,6 +109,10 @@ impl Platform for Glibc {
 
     fn run(&self, count: bool) -> Result<Cmd> {
         emulate(self.qemu, &["-L", &format!("/usr/{}", self.gnu_triple)], count)
+    }
+
+    fn cpp_library(&self) -> Option<Package> {
+        Some(self.cpp_library)
     }
 
     fn gcc(&self, target: &Target) -> Option<Cmd> {

@@ -38,6 +38,10 @@ pub(crate) struct CycleModel {
 
 const ARM_LINUX: Glibc = Glibc {
     gnu_triple: "arm-linux-gnueabihf",
+    cpp_library: Package::new(
+        "libstdc++-12-dev-armhf-cross",
+        "/usr/lib/gcc-cross/arm-linux-gnueabihf/12/libstdc++.a",
+    ),
     qemu: &["qemu-arm"],
     packages: &[
         packages::LLD,
@@ -50,6 +54,10 @@ const ARM_LINUX: Glibc = Glibc {
 
 const ARM_SOFT_LINUX: Glibc = Glibc {
     gnu_triple: "arm-linux-gnueabi",
+    cpp_library: Package::new(
+        "libstdc++-12-dev-armel-cross",
+        "/usr/lib/gcc-cross/arm-linux-gnueabi/12/libstdc++.a",
+    ),
     qemu: &["qemu-arm"],
     packages: &[
         packages::LLD,
@@ -70,6 +78,10 @@ const POWERPC_PACKAGES: &[Package] = &[
 /// Code for POWER8 runs here too: the C library has instructions that QEMU's POWER8 rejects.
 const POWER9_LINUX: Glibc = Glibc {
     gnu_triple: "powerpc64le-linux-gnu",
+    cpp_library: Package::new(
+        "libstdc++-12-dev-ppc64el-cross",
+        "/usr/lib/gcc-cross/powerpc64le-linux-gnu/12/libstdc++.a",
+    ),
     qemu: &["qemu-ppc64le", "-cpu", "power9"],
     packages: POWERPC_PACKAGES,
     witness: None,

@@ -1,11 +1,11 @@
 //! Estimates the probabilities of the edges that the front end gave none.
 //!
 //! Needs: generic MIR. Keeps: everything else.
-//! Method: the first of these that tells the edges apart decides. Paths that must end in a trap or
+//! Method: the first of these that tells the edges apart decides. Exceptions, and paths that must end in a trap or
 //! pass a cold call are rare; loops seldom end; values are seldom equal, negative or NaN.
 
 use defuse_mir::entity::EntityRef;
-use defuse_mir::{Block, CallFlags, FloatCond, Function, IntCond, Op, Result};
+use defuse_mir::{Block, CallFlags, EdgeKind, FloatCond, Function, IntCond, Op, Result};
 use defuse_target::{Context, Pass};
 use smallvec::SmallVec;
 
@@ -54,6 +54,9 @@ fn own_warmth(func: &Function, block: Block) -> f32 {
     };
     match func.op(func.terminator(block)) {
         Op::Unreachable => DEAD_END,
+        _ if func.single_predecessor(block).is_some_and(|edge| func.edge_kind(edge) == EdgeKind::Unwound) => {
+            DEAD_END
+        }
         _ if func.insts(block).any(is_cold) => COLD_CALL,
         _ => 1.0,
     }

@@ -19,6 +19,8 @@ pub enum RelocTarget {
     Nothing,
     /// The start of the section of this defined symbol. The addend counts from there.
     SectionOf(Symbol),
+    /// A word of the object's own that holds the address of this symbol.
+    Cell(Symbol),
 }
 
 /// A place for the linker to fill in.

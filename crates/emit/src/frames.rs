@@ -3,11 +3,20 @@
 
 use gimli::write::{
     Address, CallFrameInstruction, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry,
-    FrameTable, RelocateWriter, Relocation,
+    FrameTable, RelocateWriter, Relocation, RelocationTarget,
 };
 use gimli::{Register, RunTimeEndian};
 
-use crate::{Addresses, Assembler, Chunk, Companion, Label, Relaxable, Reloc, RelocTarget};
+use crate::exceptions::THROUGH_CELL;
+use crate::names::cell_name;
+use crate::{
+    Addresses, Assembler, Chunk, Companion, ExceptionTable, FunctionCode, Label, Relaxable, Reloc,
+    RelocTarget, TypeReference,
+};
+use defuse_mir::{Module, Symbol};
+
+/// The encoding of an address as its 32-bit distance.
+const RELATIVE: gimli::DwEhPe = gimli::DwEhPe(gimli::DW_EH_PE_pcrel.0 | gimli::DW_EH_PE_sdata4.0);
 
 /// What all frames of a target have in common. Registers go by their DWARF numbers.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +55,8 @@ pub enum FrameRule {
 #[derive(Debug)]
 pub struct CallFrames {
     rules: Vec<(Label, FrameRule)>,
+    /// The personality routine, and the index of the companion that is the exception table.
+    handling: Option<(Symbol, u8)>,
 }
 
 /// The bytes of an entry, and the places in them that hold addresses.
@@ -71,7 +82,7 @@ impl CallFrames {
     /// Starts on the function whose first instruction comes next in `code`.
     pub fn new<R: Relaxable>(code: &mut Assembler<R>) -> CallFrames {
         code.fixed.line(format_args!(".cfi_startproc"));
-        CallFrames { rules: Vec::new() }
+        CallFrames { rules: Vec::new(), handling: None }
     }
 
     /// Makes `rules` hold from the next instruction of `code` on.
@@ -86,6 +97,27 @@ impl CallFrames {
                 FrameRule::Intact(reg) => out.line(format_args!(".cfi_restore\t{reg}")),
             }
         }
+    }
+
+    /// Adds `table` to the companions of the finished function `code`, and has unwinders consult it.
+    pub fn attach(
+        &mut self,
+        table: &ExceptionTable<'_>,
+        convention: &FrameConvention,
+        module: &Module,
+        code: &mut FunctionCode,
+        labels: &Addresses,
+    ) {
+        let mut chunk = Chunk::new(code.chunk.text.is_some());
+        table.write(module, labels, TypeReference::ThroughCell(convention.relative_reloc), &mut chunk);
+        code.chunk.line(format_args!(
+            ".cfi_personality\t{}, {}",
+            THROUGH_CELL.0,
+            cell_name(module, table.routine())
+        ));
+        code.chunk.line(format_args!(".cfi_lsda\t{}, {}", RELATIVE.0, table.name()));
+        self.handling = Some((table.routine(), code.companions.len() as u8));
+        code.companions.push(Companion::new(".gcc_except_table", crate::abi::SHT_PROGBITS, false, chunk));
     }
 
     /// Ends the finished function `code`, and returns its part of `.eh_frame`. Linkers merge the
@@ -106,10 +138,17 @@ impl CallFrames {
             -4,
             Register(convention.return_address),
         );
-        common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+        common.fde_address_encoding = RELATIVE;
         common.add_instruction(CallFrameInstruction::Cfa(Register(convention.stack_pointer), 0));
         let mut own =
             FrameDescriptionEntry::new(Address::Symbol { symbol: 0, addend: 0 }, code.offset() as u32);
+        let mut targets = vec![RelocTarget::Function];
+        if let Some((routine, table)) = self.handling {
+            targets.extend([RelocTarget::Cell(routine), RelocTarget::Companion(table)]);
+            common.personality = Some((THROUGH_CELL, Address::Symbol { symbol: 1, addend: 0 }));
+            common.lsda_encoding = Some(RELATIVE);
+            own.lsda = Some(Address::Symbol { symbol: 2, addend: 0 });
+        }
         for (label, rule) in self.rules {
             let instruction = match rule {
                 FrameRule::Address(reg, offset) => CallFrameInstruction::Cfa(Register(reg), offset),
@@ -129,7 +168,10 @@ impl CallFrames {
         chunk.relocs.extend(places.iter().map(|place| Reloc {
             offset: place.offset as u64,
             kind: convention.relative_reloc,
-            target: RelocTarget::Function,
+            target: match place.target {
+                RelocationTarget::Symbol(index) => targets[index],
+                RelocationTarget::Section(_) => unreachable!("entries refer to each other by distance"),
+            },
             addend: 0,
         }));
         let mut companion = Companion::new(".eh_frame", crate::abi::SHT_PROGBITS, false, chunk);

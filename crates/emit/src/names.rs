@@ -23,11 +23,11 @@ pub(crate) fn is_spellable(name: &[u8]) -> bool {
 /// `name` as one token of assembly text.
 pub(crate) fn quoted(name: &[u8]) -> impl fmt::Display {
     fmt::from_fn(move |out| {
-        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.".contains(byte);
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
         let text = String::from_utf8_lossy(name);
         if name.iter().all(is_plain)
             && name != b"."
-            && name.first().is_some_and(|first| !first.is_ascii_digit())
+            && name.first().is_some_and(|first| !first.is_ascii_digit() && *first != b'$')
         {
             out.write_str(&text)
         } else {
@@ -39,4 +39,9 @@ pub(crate) fn quoted(name: &[u8]) -> impl fmt::Display {
 /// The name of `symbol` as one token of assembly text.
 pub fn symbol_name(module: &Module, symbol: Symbol) -> impl fmt::Display {
     fmt::from_fn(move |out| write!(out, "{}", quoted(&linker_name(module.symbol(symbol)))))
+}
+
+/// The label of the word that holds the address of `symbol`; see [`RelocTarget::Cell`](crate::RelocTarget::Cell).
+pub(crate) fn cell_name(module: &Module, symbol: Symbol) -> impl fmt::Display {
+    fmt::from_fn(move |out| write!(out, "{}", quoted(&[b".Lcell.", &*module.symbol(symbol).name].concat())))
 }

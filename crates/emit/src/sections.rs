@@ -9,7 +9,7 @@ use object::elf::{
     SHT_FINI_ARRAY, SHT_INIT_ARRAY, SHT_NOBITS, SHT_NOTE, SHT_PREINIT_ARRAY, SHT_PROGBITS,
 };
 
-use crate::{Format, FunctionCode};
+use crate::{Format, FunctionCode, RelocTarget};
 
 /// The most bytes that a section may have in the file.
 const MAX_SECTION_BYTES: u64 = 1 << 31;
@@ -35,6 +35,8 @@ pub(crate) enum Item {
     Variable(Symbol),
     /// The address of a constructor or destructor.
     Initializer(Symbol),
+    /// The address of a symbol, for tables that must not hold it themselves.
+    Cell(Symbol),
 }
 
 #[derive(Default)]
@@ -61,6 +63,7 @@ pub(crate) struct Sections {
     pub(crate) symbols: HashMap<Symbol, Place>,
     /// The places of each function's companions.
     pub(crate) companions: Vec<Vec<Place>>,
+    pub(crate) cells: HashMap<Symbol, Place>,
 }
 
 impl Sections {
@@ -68,6 +71,15 @@ impl Sections {
         let mut sections = Sections::default();
         for (index, code) in functions.iter().enumerate() {
             sections.add_function(module.symbol(code.symbol), format, index, code);
+        }
+        for companion in functions.iter().flat_map(|code| &code.companions) {
+            for reloc in &companion.chunk.relocs {
+                if let RelocTarget::Cell(symbol) = reloc.target
+                    && !sections.cells.contains_key(&symbol)
+                {
+                    sections.add_cell(module, symbol);
+                }
+            }
         }
         for (symbol, declared) in module.symbols() {
             if let Definition::Data(data) = &declared.definition
@@ -180,6 +192,21 @@ impl Sections {
             return Err(Error::at(declared.origin, message));
         }
         Ok(())
+    }
+
+    /// Each cell has a section to itself: linkers tell personality routines apart by their symbols alone.
+    fn add_cell(&mut self, module: &Module, symbol: Symbol) {
+        let size = u64::from(module.layout.pointer.bytes());
+        let model = Section {
+            kind: SHT_PROGBITS,
+            flags: SHF_ALLOC | SHF_WRITE,
+            align_log2: size.trailing_zeros() as u8,
+            size,
+            ..Section::default()
+        };
+        let name = [b".data.rel.ro..Lcell.", &*module.symbol(symbol).name].concat();
+        let place = self.append(Key { name, group: None, owner: None }, model, Item::Cell(symbol));
+        self.cells.insert(symbol, place);
     }
 
     fn add_initializer(&mut self, module: &Module, entry: &Initializer, base: &str, kind: u32) {

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use defuse_mir::{Data, Definition, Error, Linkage, Result, Symbol, SymbolData, SymbolKind, Visibility};
 use object::elf;
 
-use crate::names::{is_spellable, linker_name, quoted};
+use crate::names::{cell_name, is_spellable, linker_name, quoted};
 use crate::sections::{Item, Key, Section};
 use crate::{FunctionCode, Object, symbol_name};
 
@@ -48,6 +48,15 @@ impl Printer<'_> {
                 match item {
                     Item::Function(index) => self.function(&functions[index])?,
                     Item::Variable(symbol) => self.variable(symbol, section.kind == elf::SHT_NOBITS)?,
+                    Item::Cell(symbol) => {
+                        writeln!(
+                            self.out,
+                            "\t.p2align\t{}\n{}:",
+                            section.align_log2,
+                            cell_name(module, symbol)
+                        )?;
+                        writeln!(self.out, "\t.{}byte\t{}", section.size, symbol_name(module, symbol))?;
+                    }
                     Item::Initializer(symbol) => {
                         let modifier = format.initializer_reloc.map_or("", |reloc| reloc.1);
                         writeln!(self.out, "\t.p2align\t{}", section.align_log2)?;

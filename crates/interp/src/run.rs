@@ -269,7 +269,8 @@ impl<'p> Interpreter<'p> {
                     self.advance(args).map(|()| None)
                 };
             }
-            Op::Jump | Op::Branch | Op::Switch | Op::JumpTable | Op::JumpIndirect => {
+            // Nothing here throws, so a caught call has returned.
+            Op::CheckUnwind | Op::Jump | Op::Branch | Op::Switch | Op::JumpTable | Op::JumpIndirect => {
                 return self.take_edge(func, inst, args.first().map_or(Ok(1), Datum::number)?).map(|()| None);
             }
             Op::Unreachable | Op::Trap => {

@@ -144,6 +144,8 @@ bitflags::bitflags! {
         const NO_BUILTIN = 1 << 11;
         /// Its callee must not be copied into this place.
         const NO_INLINE = 1 << 12;
+        /// Its block ends with an [`Op::CheckUnwind`](crate::Op::CheckUnwind), which tells whether it has thrown.
+        const CAUGHT = 1 << 13;
     }
 }
 

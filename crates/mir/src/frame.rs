@@ -2,7 +2,38 @@
 
 use cranelift_entity::PrimaryMap;
 
+use crate::op::coded_enum;
 use crate::{Reg, Slot};
+
+/// Which frames get a guard: a secret word above the variables, which is checked before each return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum StackProtector {
+    /// Those with an [`Exposure::Array`] or an [`Op::Alloca`](crate::Op::Alloca). The number is the fewest
+    /// characters that the front end counts as an array.
+    Arrays(u32),
+    /// Those too in which the address of a variable is taken.
+    Strong,
+    /// All.
+    Always,
+}
+
+coded_enum! {
+    /// How likely writes are to run past a slot's end. In a protected frame the likelier ones lie higher,
+    /// so that they reach the guard before any other variable.
+    #[derive(PartialOrd, Ord)]
+    #[non_exhaustive]
+    Exposure {
+        /// Nothing is known.
+        Plain "plain",
+        /// Its address is taken.
+        Addressed "addressed",
+        /// It holds an array.
+        Array "array",
+        /// It is the guard.
+        Guard "guard",
+    }
+}
 
 /// What a stack slot is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,12 +62,20 @@ pub struct SlotData {
     /// Its place. For locals and spills, frame layout sets this, counting up from the stack pointer
     /// after the prologue.
     pub offset: i64,
+    /// Where it belongs in a frame with a [`StackProtector`].
+    pub exposure: Exposure,
 }
 
 impl SlotData {
     /// A slot of `size` bytes at a multiple of `align`, which is a power of two.
     pub const fn new(kind: SlotKind, size: u64, align: u64) -> SlotData {
-        SlotData { kind, size, align_log2: align.trailing_zeros() as u8, offset: 0 }
+        SlotData {
+            kind,
+            size,
+            align_log2: align.trailing_zeros() as u8,
+            offset: 0,
+            exposure: Exposure::Plain,
+        }
     }
 }
 

@@ -14,6 +14,7 @@ mod call;
 mod constant;
 mod entities;
 mod error;
+mod exception;
 mod frame;
 mod function;
 mod hasher;
@@ -34,7 +35,8 @@ pub use constant::Constant;
 pub use cranelift_entity as entity;
 pub use entities::{Block, Comdat, Edge, Inst, Slot, Symbol, Value};
 pub use error::{Error, Origin, Result};
-pub use frame::{Frame, SlotData, SlotKind};
+pub use exception::{Clause, Handlers, Personality};
+pub use frame::{Exposure, Frame, SlotData, SlotKind, StackProtector};
 pub use function::{
     Attributes, DebugPoint, DebugRecord, DebugValue, EdgeKind, Function, Head, Phase, Position, SwitchCase,
     ValueDef,

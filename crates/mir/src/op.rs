@@ -348,6 +348,8 @@ coded_enum! {
         ReturnAddress "returnaddress",
         /// `symbol -> address` of the running thread's copy of a thread-local variable.
         ThreadLocal "threadlocal",
+        /// `-> address` from which the running thread finds its own data.
+        ThreadPointer "threadpointer",
         /// `list address`: points a `va_list` at the first variadic argument.
         VaStart "vastart",
         /// `list address -> value`: takes the next variadic argument.
@@ -359,6 +361,11 @@ coded_enum! {
         SetJump "setjump",
         /// `buffer`: GCC's `__builtin_longjmp`.
         LongJump "longjump",
+        /// `-> address, i32`: the exception that has led to this block and its selector, which says
+        /// what [`Clause`](crate::Clause) has matched. After selection it is first in its block.
+        LandingPad "landingpad",
+        /// `address, selector`: goes on unwinding with what an [`Op::LandingPad`] gave. It does not return.
+        Resume "resume",
 
         /// `callee, arguments... -> results...`, with a [`CallInfo`](crate::CallInfo) in `aux`.
         Call "call",
@@ -383,6 +390,10 @@ coded_enum! {
         JumpTable "jumptable",
         /// `address`: goes to the successor whose label has that address.
         JumpIndirect "jumpindirect",
+        /// Goes to the first successor if the block's [caught](crate::CallFlags::CAUGHT) call has returned, and to
+        /// the second if it has thrown what the [`Handlers`](crate::Handlers) in `aux` take. It stays in
+        /// every phase, and after selection comes straight after the call.
+        CheckUnwind "checkunwind",
         /// `count`, in legal MIR: sets the processor's loop counter for the loop that this block enters.
         /// A count of 0 stands for the counter's whole range.
         LoopStart "loopstart",
@@ -420,13 +431,15 @@ impl Op {
             Store | MemSet | VaStart => Effects::WRITES.union(Effects::MAY_TRAP),
             MemCopy | MemMove | VaArg | VaCopy => ACCESS,
             AtomicRmw | CmpXchg | Fence | InlineAsm | Trap | DebugTrap | SetJump | LongJump | Intrinsic
-            | Alloca | StackSave | StackRestore | Target => ANYTHING,
+            | Resume | Alloca | StackSave | StackRestore | Target => ANYTHING,
             Call => ANYTHING.union(Effects::CALL),
-            Prefetch | Entry | LoopStart => Effects::ORDERED,
+            LandingPad | Prefetch | Entry | LoopStart => Effects::ORDERED,
             LifetimeStart | LifetimeEnd => Effects::MARKER,
             Spill => Effects::WRITES,
             Reload => Effects::READS,
-            Jump | Branch | Switch | JumpTable | JumpIndirect | LoopEnd | Unreachable => Effects::TERMINATOR,
+            Jump | Branch | Switch | JumpTable | JumpIndirect | CheckUnwind | LoopEnd | Unreachable => {
+                Effects::TERMINATOR
+            }
             Return => Effects::TERMINATOR.union(Effects::RETURN),
             _ => Effects::empty(),
         }

@@ -135,6 +135,8 @@ pub(crate) fn import(
                 head.aux = to.add_call_info(call);
             } else if let Some(asm) = from.inline_asm(inst) {
                 head.aux = to.add_inline_asm(asm.clone());
+            } else if let Some(handlers) = from.handlers(inst) {
+                head.aux = to.add_handlers(handlers.clone());
             } else if let Some(table) = from.jump_table(inst) {
                 head.aux = to.add_jump_table(table.to_vec());
             } else if head.op == Op::Switch {
@@ -165,6 +167,7 @@ pub(crate) fn compacted(func: &Function) -> Function {
     let mut new = Function::new(func.symbol, func.signature.clone());
     (new.attributes, new.phase, new.machine) = (func.attributes.clone(), func.phase, func.machine);
     new.frame = func.frame.clone();
+    new.personality.clone_from(&func.personality);
     new.frame.slots.clear();
     import(&mut new, func, None, Purpose::Renumbering);
     for label in func.orphaned_labels() {
@@ -181,7 +184,7 @@ pub(crate) fn duplication_cost(func: &Function, block: Block, limit: usize) -> O
     for inst in func.insts(block) {
         let effects = func.effects(inst);
         cost += match func.op(inst) {
-            Op::InlineAsm | Op::JumpIndirect | Op::SetJump => return None,
+            Op::CheckUnwind | Op::InlineAsm | Op::JumpIndirect | Op::SetJump => return None,
             _ if effects.contains(Effects::CONVERGENT) => return None,
             Op::Call if func.frame.calls_returns_twice => return None,
             Op::Call => 3 + func.uses(inst).len(),

@@ -38,7 +38,7 @@ pub(crate) fn is_speculable(func: &Function, inst: Inst) -> bool {
 
 /// Whether `inst` is a call with one result that a second call with the same inputs and memory repeats.
 pub(crate) fn is_repeatable_call(func: &Function, inst: Inst) -> bool {
-    let unfit = CallFlags::RETURNS_TWICE | CallFlags::MUST_TAIL;
+    let unfit = CallFlags::RETURNS_TWICE | CallFlags::MUST_TAIL | CallFlags::CAUGHT;
     func.defs(inst).len() == 1
         && func
             .call_info(inst)

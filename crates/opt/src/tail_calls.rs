@@ -27,8 +27,11 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
         return Ok(());
     }
     let last = |block| func.insts_rev(block).skip(1).find(|&inst| func.op(inst) != Op::LifetimeEnd);
-    for inst in
-        func.blocks().filter_map(last).filter(|&inst| func.op(inst) == Op::Call).collect::<Vec<Inst>>()
+    for inst in func
+        .blocks()
+        .filter_map(last)
+        .filter(|&inst| func.op(inst) == Op::Call && !func.is_caught(inst))
+        .collect::<Vec<Inst>>()
     {
         let Some(mut call) = func.call_info(inst).filter(|call| !has_copies(&call.signature)).cloned() else {
             continue;

@@ -162,12 +162,13 @@ impl Writer<'_> {
             let value = self.edits.def_stores[index];
             let info = &self.values[value];
             let (inst, reg) = (info.def.unwrap(), info.def_reg.expect("the walker has seen the definition"));
-            self.write(
-                self.func.position_after(inst),
-                self.func.origin(inst),
-                Place::Home(value),
-                Place::Reg(reg),
-            );
+            let func = &*self.func;
+            let position = if func.personality.is_some() && func.is_caught(inst) {
+                func.position_at_start(func.edge_target(func.successor(func.block_of(inst), 0)))
+            } else {
+                func.position_after(inst)
+            };
+            self.write(position, self.func.origin(inst), Place::Home(value), Place::Reg(reg));
         }
         for index in 0..self.edits.leading_stores.len() {
             let (block, value, reg) = self.edits.leading_stores[index];

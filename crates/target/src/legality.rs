@@ -26,6 +26,10 @@ impl RuntimeCall {
     }
 }
 
+/// Given the name of a personality routine, the function that goes on unwinding after a cleanup, and
+/// whether that takes the exception.
+pub type ResumeFunction = fn(&[u8]) -> (&'static str, bool);
+
 /// The types and operations that a subtarget selects. The legaliser rewrites all others.
 ///
 /// Every target handles, for each of its register types: constants, block parameters, `load`,
@@ -91,6 +95,10 @@ pub struct Legality {
     /// Whether the loader checks what is done with addresses. Each access then keeps its width and its
     /// place, no addition becomes a subtraction, and no value stands in for a constant that it equals.
     pub is_checked_on_load: bool,
+    /// What `resume` calls, if the target has exceptions.
+    pub resume: Option<ResumeFunction>,
+    /// How far from the thread pointer the stack protector's secret is, unless it is in `__stack_chk_guard`.
+    pub stack_guard_offset: Option<i32>,
     types: Vec<(Type, [u64; 4])>,
     conversions: Vec<(Op, Type, Type)>,
     runtime: HashMap<(Op, Type, Type), RuntimeCall>,
@@ -123,6 +131,8 @@ impl Legality {
             va_list_bytes: widest,
             branches_are_cheap: true,
             is_checked_on_load: false,
+            resume: None,
+            stack_guard_offset: None,
             types: types.iter().map(|&ty| (ty, [0; 4])).collect(),
             conversions: Vec::new(),
             runtime: HashMap::default(),

@@ -26,6 +26,11 @@ pub(crate) fn legality(features: &Features) -> Legality {
     let mut legality = Legality::new(&[&[I32], floats, storage_only.as_slice(), &vectors].concat());
     legality.storage_only = storage_only;
     legality.unaligned_vectors = true;
+    // The EHABI's C++ run time keeps the exceptions that are being cleaned up after on a list of its own.
+    legality.resume = Some(|personality| match personality {
+        b"__gxx_personality_v0" => ("__cxa_end_cleanup", false),
+        _ => ("_Unwind_Resume", true),
+    });
     legality.copy_type = features.neon.then_some(Type::I8.vector(16));
     vectors.iter().for_each(|&ty| allow_neon(&mut legality, ty));
     legality.atomic_bits = if features.microcontroller { 32 } else { 64 };

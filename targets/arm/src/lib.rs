@@ -72,6 +72,7 @@ impl Target for Arm {
     fn pipeline(&self, level: OptLevel) -> Vec<Pass> {
         if level == OptLevel::None {
             return vec![
+                codegen::frame::PROTECT_STACK,
                 codegen::LOWER_SWITCHES,
                 codegen::LEGALIZE,
                 codegen::ISOLATE_INDIRECT,
@@ -85,6 +86,7 @@ impl Target for Arm {
         vec![
             codegen::ESTIMATE_PROBABILITIES,
             codegen::COMBINE,
+            codegen::frame::PROTECT_STACK,
             codegen::LOWER_SWITCHES,
             codegen::LEGALIZE,
             codegen::COMBINE_LEGAL,

@@ -80,6 +80,7 @@ impl Target for PowerPc {
     fn pipeline(&self, level: OptLevel) -> Vec<Pass> {
         if level == OptLevel::None {
             return vec![
+                codegen::frame::PROTECT_STACK,
                 codegen::LOWER_SWITCHES,
                 codegen::LEGALIZE,
                 codegen::ISOLATE_INDIRECT,
@@ -94,6 +95,7 @@ impl Target for PowerPc {
         vec![
             codegen::ESTIMATE_PROBABILITIES,
             codegen::COMBINE,
+            codegen::frame::PROTECT_STACK,
             codegen::LOWER_SWITCHES,
             codegen::LEGALIZE,
             codegen::COMBINE_LEGAL,

@@ -3,7 +3,9 @@
 mod abi;
 mod bitcode;
 mod drop_in;
+mod cpp;
 mod loops;
+mod rust;
 mod suites;
 
 use std::io::{BufRead, BufReader};

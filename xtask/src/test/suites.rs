@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
-use super::{abi, loops};
+use super::{abi, cpp, loops, rust};
 use crate::backend::Backend;
 use crate::cache::{file_name, files_in, workspace};
 use crate::frontend;
@@ -38,6 +38,10 @@ pub(crate) enum Suite {
     GnuLd,
     /// A shared library and position-independent executables
     Pic,
+    /// tests/cpp, through each kind of input, output and link
+    Cpp,
+    /// tests/rust, with core and alloc from rustc
+    Rust,
     /// Finished modules, with no linker and no C library
     Module,
     /// The same object from bitcode as from its text
@@ -89,7 +93,18 @@ impl Subject {
 
     fn load(&self, target: &Target) -> Result<(Vec<PathBuf>, Workload)> {
         Ok(match self {
-            Self::File(path, flags) => (vec![frontend::ir(target, path, flags)?], Workload::SELF_CHECKING),
+            Self::File(path, flags) => {
+                let text = fs::read_to_string(path)?;
+                let own = text
+                    .lines()
+                    .take(2)
+                    .filter_map(|line| line.strip_prefix("// FLAGS:"))
+                    .flat_map(str::split_whitespace);
+                (
+                    vec![frontend::ir(target, path, &Vec::from_iter(flags.iter().copied().chain(own)))?],
+                    Workload::SELF_CHECKING,
+                )
+            }
             Self::Program(program) => (program.ir(target)?, program.workload()?),
         })
     }
@@ -111,11 +126,20 @@ impl Suite {
     }
 
     pub(super) fn packages(self, target: &Target) -> Vec<Package> {
-        let more = match self {
+        let more: &[Package] = match self {
             Self::Unit => return vec![packages::LLVM],
             Self::Asm | Self::Pic => &[packages::LLVM],
             Self::Loops | Self::ManyLoops => &[packages::HOST_GCC],
             Self::DropIn => super::drop_in::PACKAGES,
+            Self::Cpp => {
+                return [
+                    target.packages(),
+                    vec![packages::LLVM],
+                    Vec::from_iter(target.platform.cpp_library()),
+                ]
+                .concat();
+            }
+            Self::Rust => &rust::packages(target)[..],
             Self::Torture => Corpus::Torture.packages(),
             Self::Csmith => Corpus::Csmith.packages(),
             _ => &[],
@@ -173,12 +197,19 @@ impl Suite {
             Self::Lua => linked_both_ways(&LUA),
             Self::Sqlite => linked_both_ways(&SQLITE),
             Self::Abi => abi::checks(target),
+            Self::Cpp => cpp::checks(target, level, backend.is_defuse)?,
+            Self::Rust => rust::checks(target),
             Self::Asm => executed(mixed()?, through_assembly),
             Self::GnuLd => executed(mixed()?, with_gnu_ld),
             Self::Pic => {
                 let mut checks = executed(stress(&["-fPIE"])?, as_pie);
                 for linker in ["lld", "bfd"] {
-                    checks.push((format!("shared-{linker}"), check(move |job| shared_library(job, linker))));
+                    for name in ["shared", "threads"] {
+                        checks.push((
+                            format!("{name}-{linker}"),
+                            check(move |job| shared_library(job, name, linker)),
+                        ));
+                    }
                     if target.cpu == "pwr10" && level != 0 {
                         checks.push((
                             format!("hinted-{linker}"),
@@ -232,10 +263,16 @@ fn executed(subjects: Vec<Subject>, route: Route) -> Vec<(String, Check)> {
 }
 
 fn through_assembly(job: &mut Job, modules: &[PathBuf]) -> Result<()> {
+    let objects = assemble(job, modules, &[])?;
+    job.link(&objects)
+}
+
+/// Like [`Job::compile`], by way of assembly text.
+pub(super) fn assemble(job: &mut Job, modules: &[PathBuf], flags: &[&str]) -> Result<Vec<String>> {
     let mut objects = Vec::new();
     for ir in modules {
         let (assembly, object) = (file_name(&ir.with_extension("s")), object_name(ir));
-        job.compile_to(ir, &["-filetype=asm"], &assembly)?;
+        job.compile_to(ir, &[&["-filetype=asm"], flags].concat(), &assembly)?;
         let assembler = Cmd::new("llvm-mc-22").arg(format!("-triple={}", job.target.triple));
         job.consume(assembler.arg(format!("-mcpu={}", job.target.cpu)).args([
             "-filetype=obj",
@@ -245,7 +282,7 @@ fn through_assembly(job: &mut Job, modules: &[PathBuf]) -> Result<()> {
         ]))?;
         objects.push(object);
     }
-    job.link(&objects)
+    Ok(objects)
 }
 
 fn as_module(job: &mut Job, modules: &[PathBuf]) -> Result<()> {
@@ -258,26 +295,31 @@ fn with_gnu_ld(job: &mut Job, modules: &[PathBuf]) -> Result<()> {
 }
 
 /// A link command that allows no warnings and no relocations in code.
-fn driver(target: &Target, linker: &str) -> Cmd {
+pub(super) fn driver(target: &Target, linker: &str) -> Cmd {
     let gcc = target.platform.gcc(target).filter(|_| linker == "bfd");
     gcc.unwrap_or_else(|| target.clang())
         .arg(format!("-fuse-ld={linker}"))
         .arg("-Wl,--fatal-warnings,-z,text")
 }
 
-const PIC: &[&str] = &["-relocation-model=pic"];
+pub(super) const PIC: &[&str] = &["-relocation-model=pic"];
 
 fn as_pie(job: &mut Job, modules: &[PathBuf]) -> Result<()> {
     let objects = job.compile(modules, PIC)?;
     job.consume(driver(job.target, "lld").arg("-pie").args(objects).args(["-lm", "-o", PROGRAM]))
 }
 
-fn shared_library(job: &mut Job, linker: &str) -> Result<()> {
+/// The library and the executable `name` of `tests/abi`.
+fn shared_library(job: &mut Job, name: &str, linker: &str) -> Result<()> {
     let target = job.target;
-    let library =
-        job.compile(&[frontend::ir(target, &workspace("tests/abi/shared-library.c"), &["-fPIC"])?], PIC)?;
-    let main =
-        job.compile(&[frontend::ir(target, &workspace("tests/abi/shared-main.c"), &["-fPIE"])?], PIC)?;
+    let library = job.compile(
+        &[frontend::ir(target, &workspace(&format!("tests/abi/{name}-library.c")), &["-fPIC"])?],
+        PIC,
+    )?;
+    let main = job.compile(
+        &[frontend::ir(target, &workspace(&format!("tests/abi/{name}-main.c")), &["-fPIE"])?],
+        PIC,
+    )?;
     job.consume(driver(target, linker).arg("-shared").args(library).args(["-o", "library.so"]))?;
     job.consume(driver(target, linker).arg("-pie").args(main).args(["./library.so", "-o", PROGRAM]))?;
     job.check(&Workload::SELF_CHECKING, false)

@@ -1,13 +1,17 @@
 //! The parts of laying out a stack frame that every target shares.
 
 mod placement;
+mod protector;
 mod sharing;
 
 use defuse_mir::entity::{EntityRef, SecondaryMap};
-use defuse_mir::{Effects, Error, Function, Inst, Op, Operand, Result, Slot, SlotKind, UnitSet, Value};
+use defuse_mir::{
+    Effects, Error, Exposure, Function, Inst, Op, Operand, Result, Slot, SlotKind, UnitSet, Value,
+};
 use defuse_target::Context;
 
 pub use placement::{Placement, SHRINK_WRAP, place};
+pub use protector::PROTECT_STACK;
 pub use sharing::SHARE_SLOTS;
 
 /// The largest frame, in bytes.
@@ -50,7 +54,8 @@ pub struct Needs {
 }
 
 /// Gives an offset to each local and spill slot that `func` refers to, above the outgoing arguments.
-/// Those with the most accesses per byte come first, where offsets are short.
+/// Those with the most accesses per byte come first, where offsets are short, and those that
+/// a stack protector watches last.
 ///
 /// # Errors
 /// If the frame is larger than 1 GiB.
@@ -83,14 +88,20 @@ pub fn lay_out(func: &mut Function, context: &mut Context<'_>) -> Result<Needs> 
         .filter(|&slot| heat[slot] > 0.0 && matches!(slots[slot].kind, SlotKind::Local | SlotKind::Spill))
         .collect();
     let density = |slot: Slot| heat[slot] / slots[slot].size.max(4) as f32;
-    order.sort_unstable_by(|&a, &b| density(b).total_cmp(&density(a)).then(a.index().cmp(&b.index())));
+    order.sort_unstable_by(|&a, &b| {
+        slots[a]
+            .exposure
+            .cmp(&slots[b].exposure)
+            .then(density(b).total_cmp(&density(a)))
+            .then(a.index().cmp(&b.index()))
+    });
     // The last stretch of padding, which a later slot may fit in.
     let mut gap = 0..0u64;
     for slot in order {
         let (size, align) = (slots[slot].size.max(1), 1u64 << slots[slot].align_log2);
         needs.align = needs.align.max(align);
         let mut offset = gap.start.next_multiple_of(align);
-        if offset.saturating_add(size) <= gap.end {
+        if offset.saturating_add(size) <= gap.end && slots[slot].exposure == Exposure::Plain {
             gap.start = offset + size;
         } else {
             offset = needs.bytes.next_multiple_of(align);

@@ -101,6 +101,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     for (slot, leader) in leaders.iter().filter_map(|(slot, leader)| Some((slot, (*leader)?))) {
         let slots = &mut func.frame.slots;
         slots[leader].align_log2 = slots[leader].align_log2.max(slots[slot].align_log2);
+        slots[leader].exposure = slots[leader].exposure.max(slots[slot].exposure);
         func.frame.shares_slots = true;
         context.count("share-slots.merged");
     }

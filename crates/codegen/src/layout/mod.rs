@@ -33,7 +33,7 @@ pub(crate) fn skip_empty_blocks(func: &mut Function) {
     while let Some(block) = next {
         next = func.next_block(block);
         let is_empty = func.op(func.terminator(block)) == Op::Jump
-            && func.insts(block).all(|inst| matches!(func.op(inst), Op::Jump | Op::Undef));
+            && func.insts(block).all(|inst| matches!(func.op(inst), Op::Jump | Op::Undef | Op::LandingPad));
         if !is_empty {
             continue;
         }

@@ -33,10 +33,14 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
         // A two-way branch needs a jump for its rarer edge unless one of the two falls through.
         let rarer = edges.clone().map(|edge| frequencies.edge(func, edge)).fold(f32::MAX, f32::min);
         let closes_loop = edges.len() == 2 && edges.clone().any(|edge| cfg.is_retreating(func, edge));
-        for edge in edges.clone().filter(|&edge| func.edge_kind(edge) == EdgeKind::Direct) {
+        for edge in edges
+            .clone()
+            .filter(|&edge| matches!(func.edge_kind(edge), EdgeKind::Direct | EdgeKind::Returned))
+        {
             let frequency = frequencies.edge(func, edge);
             let gain = match edges.len() {
                 1 => JUMP_COST * frequency,
+                _ if func.edge_kind(edge) == EdgeKind::Returned => JUMP_COST * frequency,
                 // Falling into the header would only move the taken branch elsewhere in the loop.
                 _ if cfg.is_retreating(func, edge) => continue,
                 _ if closes_loop => JUMP_COST * frequency,

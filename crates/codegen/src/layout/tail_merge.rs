@@ -8,7 +8,7 @@
 use std::hash::BuildHasher;
 use std::iter::successors;
 
-use defuse_mir::{Block, Function, Inst, MemObject, Op, Result, TypeTag};
+use defuse_mir::{Block, CallFlags, Function, Inst, MemObject, Op, Result, TypeTag};
 use defuse_target::{Context, Pass};
 
 use crate::machine::is_condition;
@@ -129,12 +129,16 @@ fn are_alike(func: &Function, a: Inst, b: Inst) -> bool {
             )
         })
     };
+    let may_unwind =
+        |inst| func.call_info(inst).is_some_and(|call| !call.flags.contains(CallFlags::NO_UNWIND));
     (func.op(a), func.code(a), func.flags(a)) == (func.op(b), func.code(b), func.flags(b))
         && matches!(func.op(a), Op::Target | Op::Undef | Op::Unreachable)
         && func.defs(a) == func.defs(b)
         && func.uses(a) == func.uses(b)
         && func.clobbers(a) == func.clobbers(b)
         && kind(a) == kind(b)
+// The exception table may leave out a call that does not unwind.
+&& (func.personality.is_none() || may_unwind(a) == may_unwind(b))
         // Each call that returns twice has a place of its own to return to.
         && !(func.frame.calls_returns_twice && func.clobbers(a).is_some())
 }

@@ -12,6 +12,13 @@ use super::{Legalizer, Values};
 const PURE: CallFlags =
     CallFlags::NO_READ.union(CallFlags::NO_WRITE).union(CallFlags::NO_UNWIND).union(CallFlags::WILL_RETURN);
 
+/// Whether `call` must copy arguments over the function's own, from which they may come.
+#[inline]
+pub(super) fn copies_in_place(call: &CallInfo) -> bool {
+    call.flags.contains(CallFlags::MUST_TAIL)
+        && call.signature.params.iter().any(|param| matches!(param.role, ParamRole::ByValue(_)))
+}
+
 impl Legalizer<'_> {
     /// The letters for `ty` in the names of libgcc's functions.
     pub(super) fn libgcc_mode(&self, ty: Type) -> Option<&'static str> {
@@ -168,7 +175,16 @@ impl Legalizer<'_> {
             inputs.push(self.temporary(size, places.iter().map(|place| place.1.align()).max().unwrap_or(1)));
             flat.flags -= CallFlags::TAIL | CallFlags::NO_WRITE | CallFlags::NO_READ;
         }
-        for (&arg, param) in args.iter().zip(&signature.params) {
+        for (mut arg, param) in args.iter().copied().zip(&signature.params) {
+            if let ParamRole::ByValue(bytes) = param.role
+                && info.flags.contains(CallFlags::MUST_TAIL)
+            {
+                let mem = MemInfo::new(Type::I8, 1 << param.align_log2);
+                let (copy, length) =
+                    (self.temporary(bytes.into(), mem.align()), self.func.int(self.pointer, bytes.into()));
+                self.copy_memory(Op::MemCopy, (copy, mem), (arg, mem), length);
+                arg = copy;
+            }
             self.flatten(arg, param.extension, Passing::Call, &mut inputs);
         }
         let results: Values =
@@ -279,6 +295,14 @@ impl Legalizer<'_> {
         flags: CallFlags,
     ) -> Values {
         self.named_call(name, args, Extension::Zero, CallInfo::new(Signature::new(&[], returns), flags), true)
+    }
+
+    /// Hands the exception at `address` back to the unwinder.
+    pub(super) fn resume(&mut self, address: Value) {
+        let personality = self.func.personality.as_ref().map(|own| &*self.module.symbol(own.routine).name);
+        let function = self.legal.resume.expect("the target has exceptions");
+        let (name, takes_exception) = function(personality.unwrap_or_default());
+        self.library_call(name, &[address][..takes_exception.into()], &[], CallFlags::NO_RETURN);
     }
 
     /// Calls the C function `name`, which only computes a `ty`.

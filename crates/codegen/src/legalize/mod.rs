@@ -145,14 +145,19 @@ impl Legalizer<'_> {
             }),
             Call => {
                 in_registers()
+                    && !func.call_info(inst).is_some_and(calls::copies_in_place)
                     && (func.defs(inst).len() < 2
                         || self.fit_in_registers(func.results(inst).map(|result| func.ty(result))))
             }
             Return => self.result_address.is_none() && in_registers(),
+            CheckUnwind | LandingPad => legal.resume.is_some(),
+            Resume => false,
             Alloca => ty(1) == self.pointer,
             ZExt if ty(1) == Type::I1 && self.is_extended(func.arg(inst, 0), Extension::Zero) => false,
             Intrinsic | InlineAsm | Prefetch | StackSave | StackRestore | FrameAddress | ReturnAddress
-            | ThreadLocal | VaStart | SetJump | LongJump | JumpTable | JumpIndirect => in_registers(),
+            | ThreadPointer | ThreadLocal | VaStart | SetJump | LongJump | JumpTable | JumpIndirect => {
+                in_registers()
+            }
             AtomicRmw | CmpXchg | MemCopy | MemMove | MemSet | VaArg | VaCopy | Switch => false,
             _ => {
                 let results = func.defs(inst).len();
@@ -225,6 +230,11 @@ impl Legalizer<'_> {
             VaArg => return smallvec![self.next_vararg(args[0], types[0])],
             VaCopy => self.copy_va_list(args[0], args[1]),
             Return => self.ret(&args),
+            CheckUnwind | LandingPad | Resume if self.legal.resume.is_none() => {
+                let name = if head.op == Resume { "resume" } else { "invoke" };
+                self.refuse(Type::I1, format!("exceptions (`{name}`) are not supported on this target"));
+            }
+            Resume => self.resume(args[0]),
             Alloca => {
                 let size = self.resize(args[0], self.pointer, Extension::Zero);
                 return smallvec![self.raw(head, types[0], &[size])];

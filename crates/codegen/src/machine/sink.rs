@@ -121,7 +121,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
                     && (is_free || follows_directly)
                     && frequencies.block(target) < limit * frequencies.block(block)
                 {
-                    func.move_inst(inst, func.position_at_start(target));
+                    func.move_inst(inst, func.position_after_landing(target));
                     place = Need::Below(target);
                     log::debug!("{inst} sinks from {block} to {target}");
                     context.count("machine-sink.sunk");

@@ -115,7 +115,7 @@ fn take_run(func: &Function, mut next: Option<Inst>, run: &mut Vec<Inst>) -> Opt
         run.push(inst);
         let is_boundary = match func.desc(inst) {
             Some(desc) => desc.effects.contains(Effects::CALL),
-            None => matches!(func.op(inst), Op::Entry | Op::InlineAsm),
+            None => matches!(func.op(inst), Op::LandingPad | Op::Entry | Op::InlineAsm),
         };
         if (is_boundary || run.len() >= WINDOW) && !func.flags(inst).contains(Flags::BUNDLED) {
             break;

@@ -7,6 +7,7 @@
 //! that was the last use, the walk finds the definition dead and drops it.
 
 mod asm;
+mod exceptions;
 mod survey;
 
 use std::ops::{Deref, DerefMut};
@@ -57,6 +58,12 @@ pub trait Selector<'f> {
     /// a naked function no frame.
     fn assembles(&self) -> bool {
         false
+    }
+
+    /// The registers in which the unwinder hands over an exception's address and its selector, if the
+    /// target has exceptions.
+    fn exception_registers(&self) -> Option<[Reg; 2]> {
+        None
     }
 
     /// The class that the inline assembly constraint `letter` gives a value of type `ty`.
@@ -203,6 +210,25 @@ impl<'f> Selection<'f> {
         self.func.add_mem_info(mem)
     }
 
+    /// The address of the function's own arguments on the stack, which start `offset` bytes above the stack
+    /// pointer on entry and take `bytes`. A `musttail` call puts its arguments there.
+    pub fn incoming_area(&mut self, offset: u32, bytes: u32, align: u64) -> Value {
+        let mut data = SlotData::new(SlotKind::Incoming, bytes.into(), align);
+        data.offset = offset.into();
+        let slot = self.func.frame.slots.push(data);
+        let pointer = self.module.layout.pointer;
+        self.func.constant(pointer, defuse_mir::Constant::Slot(slot, 0))
+    }
+
+    /// Whether the function's arguments on the stack keep their values, as they do unless a `musttail` call
+    /// replaces them.
+    pub fn keeps_arguments(&self) -> bool {
+        let func = &*self.func;
+        let mut calls =
+            func.blocks().filter_map(|block| func.call_info(func.prev_inst(func.terminator(block))?));
+        !calls.any(|call| call.flags.contains(CallFlags::MUST_TAIL))
+    }
+
     /// Emits what keeps the compiler, but not the processor, from moving accesses past this place.
     pub fn compiler_barrier(&mut self) {
         let aux = self.func.add_inline_asm(defuse_mir::InlineAsm::default());
@@ -310,6 +336,9 @@ pub fn run<'f>(selector: &mut impl Selector<'f>) -> Result<()> {
     if state.func.attributes.naked && !assembles {
         return Err(defuse_mir::Error::at(origin, "a `naked` function is not supported on this target"));
     }
+    if state.func.attributes.stack_protector.is_some() {
+        return Err(Error::at(origin, "a stack protector (`ssp`) is not supported on this target"));
+    }
     let params = state.func.take_params(entry);
     for index in 0..state.func.value_count() {
         give_class(selector, Value::new(index));
@@ -327,6 +356,7 @@ pub fn run<'f>(selector: &mut impl Selector<'f>) -> Result<()> {
     let cfg = selector.selection().cfg.clone();
     for &block in cfg.order().iter().rev() {
         select_block(selector, block)?;
+        exceptions::close_gap(selector.selection().func, block);
     }
     selector.selection().func.phase = Phase::Selected;
     Ok(())
@@ -361,7 +391,8 @@ fn select_block<'f>(selector: &mut impl Selector<'f>, block: Block) -> Result<()
             materialize_edge_arguments(selector, block);
         }
         let results = match op {
-            Op::Jump | Op::Unreachable | Op::Entry | Op::Target => continue,
+            Op::Jump | Op::CheckUnwind | Op::Unreachable | Op::Entry | Op::Target => continue,
+            Op::LandingPad => exceptions::select_landing_pad(selector),
             Op::InlineAsm => asm::select(selector, inst),
             _ => selector.select(inst),
         };

@@ -63,6 +63,9 @@ impl Contents {
                             .map_err(|error| error.or_at(declared.origin))?;
                     }
                 }
+                Item::Cell(symbol) => {
+                    contents.add_address(object, place, &DataReloc::new(0, section.size as u8, symbol, 0))?
+                }
                 Item::Initializer(symbol) => {
                     contents.add_address(
                         object,
@@ -118,6 +121,7 @@ impl Contents {
                 RelocTarget::SectionOf(symbol) => {
                     (Target::Section(object.sections.symbols[&symbol].section), reloc.addend)
                 }
+                RelocTarget::Cell(symbol) => in_section(object.sections.cells[&symbol]),
                 RelocTarget::Function => {
                     in_section(object.sections.symbols[&object.functions[function].symbol])
                 }

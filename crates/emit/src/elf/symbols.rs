@@ -62,7 +62,7 @@ pub(crate) fn referenced_symbols<'a>(object: &'a Object<'_>) -> impl Iterator<It
         .flat_map(|code| code.companions.iter().map(|other| &other.chunk).chain([&code.chunk]))
         .chain(&object.descriptions);
     let in_code = chunks.flat_map(|chunk| &chunk.relocs).filter_map(|reloc| match reloc.target {
-        RelocTarget::Symbol(symbol) => Some(symbol),
+        RelocTarget::Symbol(symbol) | RelocTarget::Cell(symbol) => Some(symbol),
         _ => None,
     });
     let in_data = object.module.symbols().flat_map(|(_, declared)| match &declared.definition {

@@ -17,26 +17,43 @@ const TAIL: u64 = 1;
 const MUST_TAIL: u64 = 1 << 14;
 const HAS_FAST_MATH: u64 = 1 << 17;
 
+/// How a call ends its block, with the numbers of the blocks that it leads to.
+#[derive(Clone, Copy)]
+enum Ending<'t> {
+    None,
+    Branch(&'t [u64]),
+    Unwind([u64; 2]),
+}
+
 impl<'r> BodyReader<'r> {
     pub(super) fn call(&mut self, operands: &mut Operands<'_>) -> Result<Val> {
         let head @ [_, marks] = operands.array()?;
         let flags = if marks & HAS_FAST_MATH != 0 { fast_math(operands.next()?) } else { Flags::empty() };
-        self.call_from_type(head, flags, &[], operands)
+        self.call_from_type(head, flags, Ending::None, operands)
     }
 
     pub(super) fn call_and_branch(&mut self, operands: &mut Operands<'_>) -> Result<Val> {
         let head = operands.array()?;
         let targets = [operands.take(1)?, operands.counted()?].concat();
-        self.call_from_type(head, Flags::empty(), &targets, operands)
+        self.call_from_type(head, Flags::empty(), Ending::Branch(&targets), operands)
     }
 
-    /// Reads a call from its function type on. It has the list of attributes `list`, and branches to
-    /// `targets` if there are any.
+    pub(super) fn invoke(&mut self, operands: &mut Operands<'_>) -> Result<Val> {
+        let [list, conv, returned, unwound] = operands.array()?;
+        self.call_from_type(
+            [list, (conv & 0x3ff) << 1],
+            Flags::empty(),
+            Ending::Unwind([returned, unwound]),
+            operands,
+        )
+    }
+
+    /// Reads a call from its function type on. It has the list of attributes `list`.
     fn call_from_type(
         &mut self,
         [list, marks]: [u64; 2],
         fast_math: Flags,
-        targets: &[u64],
+        ending: Ending<'_>,
         operands: &mut Operands<'_>,
     ) -> Result<Val> {
         let reader = self.reader;
@@ -71,10 +88,15 @@ impl<'r> BodyReader<'r> {
                 return Err(unsupported("an operand bundle"));
             }
         }
+        let targets = if let Ending::Branch(targets) = ending { targets } else { &[] };
         if !targets.is_empty() && !matches!(callee, Callee::Asm { .. }) {
             return Err(unsupported("`callbr` of anything but inline assembly"));
         }
         let successors: Vec<_> = targets.iter().map(|&number| self.block(number)).collect::<Result<_>>()?;
+        let invoked = match ending {
+            Ending::Unwind([returned, unwound]) => Some([self.block(returned)?, self.block(unwound)?]),
+            _ => None,
+        };
         let prototype = &mut self.tables.prototype;
         prototype.result = param(result);
         prototype.conv = CallConv((marks >> 1 & 0x3ff) as u16);
@@ -87,6 +109,9 @@ impl<'r> BodyReader<'r> {
         prototype.flags.set(CallFlags::MUST_TAIL, marks & MUST_TAIL != 0);
         if let Some(declared) = declared {
             prototype.inherit(declared);
+        }
+        if let Some(targets) = invoked {
+            return self.body.invoke(callee, &self.tables.args, prototype, targets);
         }
         self.body.call(callee, fast_math, &self.tables.args, prototype, &successors)
     }

@@ -123,6 +123,10 @@ impl Reader<'_> {
         for &ty in &function_type.params {
             reader.body.parameter(ty).and_then(|val| reader.define(val)).map_err(at_start)?;
         }
+        if let Some(id) = entry.personality {
+            let routine = reader.constant(id, self.types.pointer);
+            routine.and_then(|routine| reader.body.set_personality(&routine)).map_err(at_start)?;
+        }
         reader.tables.types.extend(entry.constants.iter().map(|constant| constant.ty));
         reader
             .records(records, operands, attached)

@@ -207,7 +207,17 @@ impl<'a> Reader<'a> {
         let (global, code) = header.declare(&mut self.module, &self.types, intrinsic_prefix)?;
         if let Some(((symbol, attributes), span)) = code.zip(record.body) {
             let (constants, nodes, locations, labels) = Default::default();
-            self.bodies.push(BodyEntry { symbol, span, ty, attributes, constants, nodes, locations, labels });
+            self.bodies.push(BodyEntry {
+                symbol,
+                span,
+                ty,
+                attributes,
+                personality: record.get(14).checked_sub(1),
+                constants,
+                nodes,
+                locations,
+                labels,
+            });
         }
         Ok(global)
     }

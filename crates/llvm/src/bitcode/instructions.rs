@@ -150,9 +150,16 @@ impl BodyReader<'_> {
                 let (list, ty) = (self.type_and_value(operands)?, self.ty(operands)?);
                 self.body.va_arg(list, ty)
             }
-            inst::INVOKE => Err(unsupported("`invoke`")),
-            inst::LANDING_PAD => Err(unsupported("`landingpad`")),
-            inst::RESUME => Err(unsupported("`resume`")),
+            inst::INVOKE => self.invoke(operands),
+            inst::LANDING_PAD => {
+                let (ty, [is_cleanup, count]) = (self.ty(operands)?, operands.array()?);
+                let clauses = (0..count).map(|_| Ok((operands.next()? != 0, self.typed_value(operands)?)));
+                let clauses: Vec<_> = clauses.collect::<Result<_>>()?;
+                self.body.landing_pad(ty, is_cleanup != 0, &clauses)
+            }
+            inst::RESUME => {
+                self.typed_value(operands).and_then(|val| self.body.resume(val)).map(|()| Val::VOID)
+            }
             inst::CATCH_SWITCH => Err(unsupported("`catchswitch`")),
             inst::CATCH_PAD => Err(unsupported("`catchpad`")),
             inst::CATCH_RET => Err(unsupported("`catchret`")),

@@ -60,6 +60,8 @@ struct BodyEntry {
     /// The number of its type.
     ty: u64,
     attributes: Attributes,
+    /// The number of the value that is its personality.
+    personality: Option<u64>,
     constants: Vec<constants::Constant>,
     nodes: metadata::Scope,
     /// The node for each record of a location, in order.

@@ -2,10 +2,14 @@
 
 use defuse_mir::{
     AbiParam, Attributes, CallConv, CallFlags, Error, Extension, MemFlags, ParamRole, Result, Signature,
+    StackProtector,
 };
 use smallvec::SmallVec;
 
 use super::types::{Ty, Types};
+
+/// The length from which `ssp` guards an array of characters, unless the function states another.
+const MIN_GUARDED_CHARACTERS: u32 = 8;
 
 /// A parameter's or a result's special meaning, in LLVM's terms.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -172,6 +176,7 @@ pub(crate) struct FunctionAttributes {
     pub(crate) flags: CallFlags,
     pub(crate) code: Attributes,
     pub(crate) uses_soft_float: bool,
+    min_guarded_characters: Option<u32>,
     pub(crate) lacks_prototype: bool,
     /// The module and the name that it is imported from, and the name that it is exported under.
     pub(crate) host_names: [Option<Box<[u8]>>; 3],
@@ -203,15 +208,18 @@ impl FunctionAttributes {
             b"inlinehint" => self.code.inline_hint = true,
             b"uwtable" => self.code.unwind_table = true,
             b"naked" => (self.code.naked, self.code.no_inline) = (true, true),
-            b"ssp"
-            | b"sspreq"
-            | b"sspstrong"
-            | b"safestack"
-            | b"shadowcallstack"
-            | b"alignstack"
-            | b"speculative_load_hardening" => self.unsupported = Some(name.escape_ascii().to_string()),
+            b"ssp" => self.protect(Some(StackProtector::Arrays(MIN_GUARDED_CHARACTERS))),
+            b"sspstrong" => self.protect(Some(StackProtector::Strong)),
+            b"sspreq" => self.protect(Some(StackProtector::Always)),
+            b"safestack" | b"shadowcallstack" | b"alignstack" | b"speculative_load_hardening" => {
+                self.unsupported = Some(name.escape_ascii().to_string())
+            }
             _ => {}
         }
+    }
+
+    fn protect(&mut self, protector: Option<StackProtector>) {
+        self.code.stack_protector = self.code.stack_protector.max(protector);
     }
 
     /// Notes the attribute `"key"="value"`.
@@ -220,6 +228,9 @@ impl FunctionAttributes {
         match (key, value) {
             (b"target-cpu", [_, ..]) => self.code.cpu = text(),
             (b"target-features", _) => self.code.features = text(),
+            (b"stack-protector-buffer-size", _) => {
+                self.min_guarded_characters = String::from_utf8_lossy(value).parse().ok()
+            }
             (b"no-prototype", _) => self.lacks_prototype = true,
             _ if key.ends_with(b"-import-module") => self.host_names[0] = Some(value.into()),
             _ if key.ends_with(b"-import-name") => self.host_names[1] = Some(value.into()),
@@ -260,6 +271,8 @@ impl FunctionAttributes {
     pub(crate) fn merge(&mut self, group: &FunctionAttributes) {
         self.flags |= group.flags;
         self.uses_soft_float |= group.uses_soft_float;
+        self.protect(group.code.stack_protector);
+        self.min_guarded_characters = group.min_guarded_characters.or(self.min_guarded_characters);
         self.lacks_prototype |= group.lacks_prototype;
         for (own, other) in self.host_names.iter_mut().zip(&group.host_names).filter(|pair| pair.1.is_some())
         {
@@ -298,6 +311,11 @@ impl FunctionAttributes {
             return Err(super::unsupported(format_args!("the function attribute `{name}`")));
         }
         let mut code = self.code;
+        if let (Some(StackProtector::Arrays(least)), Some(stated)) =
+            (&mut code.stack_protector, self.min_guarded_characters)
+        {
+            *least = stated;
+        }
         code.no_return = self.flags.contains(CallFlags::NO_RETURN);
         code.no_unwind = self.flags.contains(CallFlags::NO_UNWIND);
         if self.uses_soft_float {

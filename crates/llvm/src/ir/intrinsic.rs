@@ -40,6 +40,8 @@ pub(crate) enum Intrinsic {
     PointerMask,
     Prefetch,
     Trap,
+    /// The selector that a `landingpad` gives for the type that its argument describes.
+    TypeNumber,
     /// One of the target's own.
     Target,
     Unknown,
@@ -127,6 +129,7 @@ impl Intrinsic {
             "load.relative" => LoadRelative,
             "objectsize" => ObjectSize,
             "ptrmask" => PointerMask,
+            "eh.typeid.for" => TypeNumber,
             "prefetch" => Prefetch,
             "trap" | "ubsantrap" => Trap,
             "fmod" | "fraction" | "exponent" => Unknown,
@@ -161,6 +164,7 @@ fn operation(stem: &str) -> Option<Op> {
         "fptosi.sat" => Op::FToSSat,
         "arithmetic.fence" => Op::Freeze,
         "va_start" => Op::VaStart,
+        "thread.pointer" => Op::ThreadPointer,
         "va_copy" => Op::VaCopy,
         "eh.sjlj.setjmp" => Op::SetJump,
         "eh.sjlj.longjmp" => Op::LongJump,

@@ -11,6 +11,14 @@ use crate::ir::intrinsic::Intrinsic;
 use crate::ir::types::{FunctionType, Ty};
 use crate::ir::unsupported;
 
+/// How a call ends its block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    None,
+    Branch,
+    Unwind,
+}
+
 impl<'a, 'r> BodyParser<'a, 'r> {
     /// Reads a call, from `tail` or `call` on.
     pub(super) fn call(&mut self) -> Result<Val> {
@@ -23,12 +31,25 @@ impl<'a, 'r> BodyParser<'a, 'r> {
             self.eat_word("notail");
         }
         self.expect_word("call")?;
-        self.call_from_flags(flags, false)
+        self.call_from_flags(flags, Ending::None)
     }
 
     /// Reads what follows `callbr`.
     pub(super) fn call_and_branch(&mut self) -> Result<Val> {
-        self.call_from_flags(CallFlags::empty(), true)
+        self.call_from_flags(CallFlags::empty(), Ending::Branch)
+    }
+
+    /// Reads what follows `invoke`.
+    pub(super) fn invoke(&mut self) -> Result<Val> {
+        self.call_from_flags(CallFlags::empty(), Ending::Unwind)
+    }
+
+    /// Where an `invoke` returns to, and where it unwinds to.
+    fn unwind_targets(&mut self) -> Result<Vec<Block>> {
+        self.expect_word("to")?;
+        let returned = self.block_operand()?;
+        self.expect_word("unwind")?;
+        Ok(vec![returned, self.block_operand()?])
     }
 
     /// Where a `callbr` falls through to, and then where it may jump.
@@ -43,7 +64,7 @@ impl<'a, 'r> BodyParser<'a, 'r> {
     }
 
     #[inline]
-    fn call_from_flags(&mut self, mut flags: CallFlags, branches: bool) -> Result<Val> {
+    fn call_from_flags(&mut self, mut flags: CallFlags, ending: Ending) -> Result<Val> {
         let (fast_math, conv) = (self.flags(FAST_MATH), self.calling_convention()?);
         let (attributes, space, mut ty) = (self.param_attributes()?, self.address_space()?, self.ty()?);
         let stated_type = (ty == Ty::Function).then(|| std::mem::take(&mut self.function_type));
@@ -64,15 +85,22 @@ impl<'a, 'r> BodyParser<'a, 'r> {
             self.skip_item()?;
         }
 
-        if branches && !matches!(callee, Callee::Asm { .. }) {
+        if ending == Ending::Branch && !matches!(callee, Callee::Asm { .. }) {
             return Err(unsupported("`callbr` of anything but inline assembly"));
         }
-        let successors = if branches { self.branch_targets()? } else { Vec::new() };
+        let successors = match ending {
+            Ending::None => Vec::new(),
+            Ending::Branch => self.branch_targets()?,
+            Ending::Unwind => self.unwind_targets()?,
+        };
         let (prototype, args) = (&mut self.call.prototype, &self.call.args);
         (prototype.conv, prototype.flags, prototype.fixed_params) = (conv, flags, fixed_params);
         prototype.result = Param { ty, attributes };
         if let Some(declared) = declared {
             prototype.inherit(declared);
+        }
+        if ending == Ending::Unwind {
+            return self.body.invoke(callee, args, prototype, [successors[0], successors[1]]);
         }
         self.body.call(callee, fast_math, args, prototype, &successors)
     }

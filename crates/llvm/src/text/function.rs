@@ -94,6 +94,13 @@ pub(super) fn read<'a>(
             .and_then(|val| parser.define(name.clone(), val, origin))
             .map_err(at(origin))?;
     }
+    if let Some(position) = entry.personality {
+        let mut header = reader.parser(position);
+        let routine = header.ty().and_then(|ty| header.constant(ty));
+        routine
+            .and_then(|routine| parser.body.set_personality(&routine))
+            .map_err(at(Origin::at(position)))?;
+    }
     parser.blocks()?;
     if let Some(position) = parser.body.first_undefined().and_then(Origin::offset) {
         let cursor = Cursor::new(reader.text, position);

@@ -96,7 +96,7 @@ impl<'a> Reader<'a> {
         prototype.result = Param { attributes: parser.param_attributes()?, ty: parser.ty()? };
         let name = parser.symbol_name(&mut data)?;
         let params = parser.parameters(&mut prototype)?;
-        let attributes = parser.function_suffix(&name, &mut data, comdats)?;
+        let (attributes, personality) = parser.function_suffix(&name, &mut data, comdats)?;
         match entry.body {
             Some(body) if parser.position() != body => return Err(parser.expected("`{`")),
             Some(_) => {}
@@ -107,7 +107,15 @@ impl<'a> Reader<'a> {
         let (global, code) = header.declare(&mut self.module, &self.types, &self.intrinsic_prefix)?;
         if let Some(((symbol, attributes), body)) = code.zip(entry.body) {
             let range = body..entry.range.end;
-            self.bodies.push(BodyEntry { symbol, range, params, result, attributes, labels: Vec::new() });
+            self.bodies.push(BodyEntry {
+                symbol,
+                range,
+                params,
+                result,
+                attributes,
+                personality,
+                labels: Vec::new(),
+            });
         }
         self.add_global(name, global)
     }
@@ -337,13 +345,15 @@ impl<'a> Parser<'a, '_> {
         Ok(names)
     }
 
-    /// What comes between a function's parameters and its body.
+    /// What comes between a function's parameters and its body. The personality may name a later symbol, so
+    /// only its place is noted.
     fn function_suffix(
         &mut self,
         name: &Name<'a>,
         data: &mut SymbolData,
         comdats: &Comdats<'a>,
-    ) -> Result<FunctionAttributes> {
+    ) -> Result<(FunctionAttributes, Option<usize>)> {
+        let mut personality = None;
         data.unnamed_addr = self.eat_word("unnamed_addr");
         self.eat_word("local_unnamed_addr");
         data.space = self.address_space()?.unwrap_or(0);
@@ -353,8 +363,8 @@ impl<'a> Parser<'a, '_> {
             if matches!(self.peek_word(), b"gc" | b"prefix" | b"prologue") {
                 return Err(self.unsupported_token());
             }
-            // A personality matters only to `invoke`, which is refused.
             if self.eat_word("personality") {
+                personality = Some(self.position());
                 self.ty()?;
                 let is_name = self.peek() == b'@';
                 self.skip_item()?;
@@ -363,7 +373,7 @@ impl<'a> Parser<'a, '_> {
                 }
             } else if !self.symbol_property(name, data, comdats)? {
                 data.align_log2 = data.align_log2.max(attributes.align_log2);
-                return Ok(attributes);
+                return Ok((attributes, personality));
             }
         }
     }

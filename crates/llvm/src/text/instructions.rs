@@ -185,8 +185,12 @@ impl BodyParser<'_, '_> {
                 self.expect(b',')?;
                 self.ty().and_then(|ty| self.body.va_arg(list, ty))
             }
-            b"invoke" | b"landingpad" | b"resume" | b"catchswitch" | b"catchpad" | b"catchret"
-            | b"cleanuppad" | b"cleanupret" => Err(start.unsupported_token()),
+            b"invoke" => self.invoke(),
+            b"landingpad" => self.landing_pad(),
+            b"resume" => self.typed_value().and_then(|val| self.body.resume(val)).map(|()| Val::VOID),
+            b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret" => {
+                Err(start.unsupported_token())
+            }
             _ if start.peek() == b'}' || self.peek() == b':' => {
                 Err(start.error("the block before this has no terminator"))
             }
@@ -399,6 +403,16 @@ impl BodyParser<'_, '_> {
         }
         let weights = self.weights()?;
         self.body.switch(val, default, &arms, &weights).map(|()| Val::VOID)
+    }
+
+    fn landing_pad(&mut self) -> Result<Val> {
+        let (ty, is_cleanup, mut clauses) = (self.ty()?, self.eat_word("cleanup"), Vec::new());
+        while let Some(is_filter) =
+            self.keyword(|word| matches!(word, b"catch" | b"filter").then(|| word == b"filter"))
+        {
+            clauses.push((is_filter, self.typed_value()?));
+        }
+        self.body.landing_pad(ty, is_cleanup, &clauses)
     }
 
     fn indirect_branch(&mut self) -> Result<Val> {

@@ -54,6 +54,8 @@ struct BodyEntry<'a> {
     params: Vec<(Ty, Option<Name<'a>>)>,
     result: Ty,
     attributes: Attributes,
+    /// The place of its personality's type and value.
+    personality: Option<usize>,
     /// The blocks whose address is taken.
     labels: Vec<(Name<'a>, Symbol)>,
 }

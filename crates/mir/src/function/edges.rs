@@ -18,6 +18,10 @@ coded_enum! {
         /// To an address that the program holds. The edge cannot be split or redirected, so before
         /// selection each one is given a target with no other predecessor.
         Indirect "indirect",
+        /// By the return of a caught call. The edge is neither split nor redirected until registers are assigned.
+        Returned "returned",
+        /// By an exception, to an [`Op::LandingPad`]; likewise.
+        Unwound "unwound",
     }
 }
 

@@ -79,6 +79,8 @@ pub struct Attributes {
     pub no_unwind: bool,
     /// Describe the frame to unwinders even if no exception leaves the function.
     pub unwind_table: bool,
+    /// When to check, before returning, that nothing has written past the function's variables.
+    pub stack_protector: Option<crate::StackProtector>,
     /// The most work-items in a group that runs the function.
     pub max_group_size: Option<u32>,
     /// Every group of a launch is whole.
@@ -104,6 +106,8 @@ pub struct Function {
     pub machine: &'static Machine,
     /// Its stack objects.
     pub frame: Frame,
+    /// How it takes part in unwinding, if it may catch exceptions.
+    pub personality: Option<crate::Personality>,
 
     insts: PrimaryMap<Inst, insts::InstData>,
     operands: Vec<Operand>,
@@ -124,6 +128,7 @@ pub struct Function {
     mem_infos: Vec<MemInfo>,
     calls: Vec<CallInfo>,
     asms: Vec<InlineAsm>,
+    handlers: Vec<crate::Handlers>,
     switches: Vec<Vec<SwitchCase>>,
     jump_tables: Vec<Vec<u32>>,
     debug: debug::Records,
@@ -139,6 +144,7 @@ impl Function {
             phase: Phase::Generic,
             machine: Machine::NONE,
             frame: Frame::default(),
+            personality: None,
             insts: PrimaryMap::new(),
             operands: Vec::new(),
             values: PrimaryMap::new(),
@@ -155,6 +161,7 @@ impl Function {
             mem_infos: Vec::new(),
             calls: Vec::new(),
             asms: Vec::new(),
+            handlers: Vec::new(),
             switches: Vec::new(),
             jump_tables: Vec::new(),
             debug: debug::Records::default(),
@@ -187,6 +194,8 @@ impl Function {
         self.mem_infos.clear();
         self.calls.clear();
         self.asms.clear();
+        self.handlers.clear();
+        self.personality = None;
         self.switches.clear();
         self.jump_tables.clear();
         self.debug = debug::Records::default();

@@ -2,7 +2,7 @@
 //! copies of an instruction share one; each `add_` method returns a new `aux`.
 
 use super::{Function, Head};
-use crate::{CallInfo, Effects, InlineAsm, Inst, MemInfo, Op, UnitSet};
+use crate::{CallInfo, Effects, Handlers, InlineAsm, Inst, MemInfo, Op, UnitSet};
 
 /// One arm of an [`Op::Switch`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +80,17 @@ impl Function {
             return None;
         }
         self.call_info(inst).map(|call| &call.clobbers).or_else(|| Some(&self.inline_asm(inst)?.clobbers))
+    }
+
+    /// Records what a call's exceptions are caught for.
+    pub fn add_handlers(&mut self, handlers: Handlers) -> u32 {
+        add(&mut self.handlers, handlers)
+    }
+
+    /// The handlers of `inst`, if it is an [`Op::CheckUnwind`].
+    pub fn handlers(&self, inst: Inst) -> Option<&Handlers> {
+        let Head { op, aux, .. } = self.head(inst);
+        self.handlers.get(aux as usize).filter(|_| op == Op::CheckUnwind)
     }
 
     /// Records the arms of a switch.

@@ -7,8 +7,8 @@ use super::print_inst::{BodyPrinter, Numbering};
 use super::spelling::{self, Switch};
 use super::{HEADER, VERSION};
 use crate::{
-    AbiParam, CallConv, Data, Definition, Extension, Function, HashSet, Linkage, Module, ParamRole, Phase,
-    Program, Signature, Symbol, SymbolData, Visibility,
+    AbiParam, CallConv, Data, Definition, Exposure, Extension, Function, HashSet, Linkage, Module, ParamRole,
+    Phase, Program, Signature, StackProtector, Symbol, SymbolData, Visibility,
 };
 
 /// Appends formatted text to a `String`, which cannot fail.
@@ -326,6 +326,12 @@ fn function(out: &mut String, module: &Module, func: &Function, numbering: Numbe
             quoted_after(out, word, text.as_bytes());
         }
     }
+    match func.attributes.stack_protector {
+        None => {}
+        Some(StackProtector::Arrays(bytes)) => put!(out, " stack_protector {bytes}"),
+        Some(StackProtector::Strong) => out.push_str(" stack_protector strong"),
+        Some(StackProtector::Always) => out.push_str(" stack_protector always"),
+    }
     if let Some(size) = func.attributes.max_group_size {
         put!(out, " max_group_size {size}");
     }
@@ -334,6 +340,18 @@ fn function(out: &mut String, module: &Module, func: &Function, numbering: Numbe
     }
     out.push_str(" {\n");
     frame(out, func);
+    if let Some(personality) = &func.personality {
+        out.push_str("  personality ");
+        address(out, module, personality.routine, 0);
+        out.push_str(if personality.types.is_empty() { "" } else { " types" });
+        for ty in &personality.types {
+            match *ty {
+                Some(symbol) => name_after(out, " @", &module.symbol(symbol).name),
+                None => out.push_str(" any"),
+            }
+        }
+        out.push('\n');
+    }
     for label in func.orphaned_labels() {
         out.push_str("  orphan ");
         address(out, module, label, 0);
@@ -365,6 +383,9 @@ fn frame(out: &mut String, func: &Function) {
         put!(out, "  slot{}: {kind} {}", slot.index(), data.size);
         alignment(out, data.align_log2);
         number_after(out, "at", data.offset);
+        if data.exposure != Exposure::Plain {
+            put!(out, " {}", data.exposure.name());
+        }
         out.push('\n');
     }
 }

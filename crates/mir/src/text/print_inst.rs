@@ -5,9 +5,9 @@ use cranelift_entity::EntityRef;
 use super::print::{address, list, name_after, number_after, put, quoted_after, signature, signed_offset};
 use super::spelling;
 use crate::{
-    AsmRole, AtomicOp, Block, Constant, DebugPoint, DebugValue, Edge, EdgeKind, FloatCond, Function, Head,
-    InlineAsm, Inst, IntCond, MathFn, MemInfo, MemObject, Module, Op, Operand, OperandKind, Ordering, Type,
-    UnitSet, Value,
+    AsmRole, AtomicOp, Block, Clause, Constant, DebugPoint, DebugValue, Edge, EdgeKind, FloatCond, Function,
+    Head, InlineAsm, Inst, IntCond, MathFn, MemInfo, MemObject, Module, Op, Operand, OperandKind, Ordering,
+    Type, UnitSet, Value,
 };
 
 /// One instruction as [`dump_function`](super::dump_function) has it, without indent or line end.
@@ -309,6 +309,17 @@ impl BodyPrinter<'_> {
             clobbered_units(out, &call.clobbers);
         } else if let Some(asm) = func.inline_asm(inst) {
             inline_asm(out, asm);
+        } else if let Some(handlers) = func.handlers(inst) {
+            for clause in &handlers.clauses {
+                match clause {
+                    Clause::Catch(ty) => put!(out, " catch {ty}"),
+                    Clause::Filter(types) => {
+                        out.push_str(" filter");
+                        types.iter().for_each(|ty| put!(out, " {ty}"));
+                    }
+                }
+            }
+            out.push_str(if handlers.is_cleanup { " cleanup" } else { "" });
         } else if let Some(table) = func.jump_table(inst) {
             out.push_str(" table");
             for successor in table {

@@ -49,6 +49,7 @@ pub(super) const CALL_FLAGS: &[(&str, CallFlags)] = &[
     ("convergent", CallFlags::CONVERGENT),
     ("nobuiltin", CallFlags::NO_BUILTIN),
     ("noinline", CallFlags::NO_INLINE),
+    ("caught", CallFlags::CAUGHT),
 ];
 
 pub(super) const CONVENTIONS: &[(&str, CallConv)] =
@@ -161,6 +162,8 @@ pub(super) fn implied_type(module: &Module, func: &Function, inst: Inst, index: 
         }
         (Select | Branch, 0) => Some(Type::I1),
         (MemSet, 1) => Some(Type::I8),
+        (Resume, 0) => Some(module.layout.pointer),
+        (Resume, 1) => Some(Type::I32),
         (Load | LoadZExt | LoadSExt | Store | AtomicRmw | CmpXchg | Call, 0)
         | (MemCopy | MemMove | MemSet | Alloca, _) => Some(module.layout.pointer),
         (Return, _) => func.signature.returns.get(index).map(|result| result.ty),

@@ -170,7 +170,8 @@ impl Verifier<'_> {
             operands.iter().map(|operand| Some(machine.class_bytes(movable(operand)?))).sum()
         };
         let fits = match (op, uses, defs) {
-            (Jump | Unreachable, [], []) | (Undef, [], [_]) | (InlineAsm, ..) => true,
+            (LandingPad, [], [_, _]) => defs.iter().all(|def| def.as_reg().is_some()),
+            (Jump | CheckUnwind | Unreachable, [], []) | (Undef, [], [_]) | (InlineAsm, ..) => true,
             (Copy, [_], [_]) | (Join, [_, ..], [_]) | (Split, [_], [_, ..]) => {
                 bytes(uses).is_some() && bytes(uses) == bytes(defs)
             }

@@ -1,5 +1,6 @@
 //! The verifier: checks a function against the rules of its phase, in linear time.
 
+mod exceptions;
 mod machine;
 mod module;
 mod structure;

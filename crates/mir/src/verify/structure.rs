@@ -5,15 +5,16 @@ use cranelift_entity::EntityRef;
 use super::{Check, Verifier, require};
 use crate::analysis::{Cfg, DomTree};
 use crate::{
-    Block, Constant, EdgeKind, Effects, HashSet, Head, Inst, MemObject, Op, Phase, Result, SymbolKind, Value,
-    ValueDef,
+    Block, Constant, EdgeKind, Effects, Function, HashMap, HashSet, Head, Inst, MemObject, Op, Phase, Result,
+    SymbolKind, Value, ValueDef,
 };
 
 impl Verifier<'_> {
     pub(super) fn check_structure(&self) -> Result<()> {
         self.in_function(self.check_outline())?;
         self.each_inst(|inst| self.check_place_and_side_table(inst))?;
-        self.each_block(|block| self.check_edges(block))
+        self.each_block(|block| self.check_edges(block))?;
+        self.each_block(|block| self.check_exceptions(block))
     }
 
     fn check_outline(&self) -> Check {
@@ -61,7 +62,7 @@ impl Verifier<'_> {
         let (op, count) = (func.op(terminator), func.successors(block).len());
         let count_fits = match op {
             Op::Jump => count == 1,
-            Op::Branch | Op::LoopEnd => count == 2,
+            Op::CheckUnwind | Op::Branch | Op::LoopEnd => count == 2,
             Op::InlineAsm => {
                 func.inline_asm(terminator).is_some_and(|asm| count == 1 + usize::from(asm.labels))
             }
@@ -81,10 +82,14 @@ impl Verifier<'_> {
             require!(!func.is_block_removed(target), "an edge leads to the removed {target}");
             let (args, params) = (func.edge_args(edge).len(), func.params(target).len());
             require!(args == params, "an edge passes {args} values to the {params} parameters of {target}");
-            require!(
-                op == Op::Target || (func.edge_kind(edge) == EdgeKind::Indirect) == (op == Op::JumpIndirect),
-                "the edges of an indirect jump, and only those, are indirect"
-            );
+            let kind = match op {
+                Op::JumpIndirect => EdgeKind::Indirect,
+                Op::Target if func.edge_kind(edge) == EdgeKind::Indirect => EdgeKind::Indirect,
+                Op::CheckUnwind if edge == func.successor(block, 0) => EdgeKind::Returned,
+                Op::CheckUnwind => EdgeKind::Unwound,
+                _ => EdgeKind::Direct,
+            };
+            require!(func.edge_kind(edge) == kind, "the edge to {target} must be {}", kind.name());
             let is_chance = func.probability(edge) <= 1.001;
             require!(is_chance, "the chance of the edge to {target} is above 1");
         }
@@ -109,6 +114,7 @@ impl Verifier<'_> {
             cfg,
             dominators,
             is_defined: vec![false; func.value_count()],
+            after_return: after_return(func),
             uses: vec![0; func.value_count()],
         };
         for block in func.blocks() {
@@ -123,12 +129,24 @@ impl Verifier<'_> {
     }
 }
 
+/// The values that exist only if a caught call has returned, each with the block that it returns to.
+fn after_return(func: &Function) -> HashMap<Value, Block> {
+    let mut values = HashMap::default();
+    for call in func.blocks().filter_map(|block| func.caught_call(block)) {
+        let returned = func.edge_target(func.successor(func.block_of(call), 0));
+        let insts = std::iter::successors(Some(call), |&inst| func.next_inst(inst));
+        values.extend(insts.flat_map(|inst| func.results(inst)).map(|value| (value, returned)));
+    }
+    values
+}
+
 /// The state of a walk over all definitions and uses, in layout order.
 struct Values<'a> {
     verifier: Verifier<'a>,
     cfg: Cfg,
     dominators: DomTree,
     is_defined: Vec<bool>,
+    after_return: HashMap<Value, Block>,
     uses: Vec<u32>,
 }
 
@@ -169,7 +187,7 @@ impl Values<'_> {
         let is_available = if home == block {
             self.is_defined[value.index()]
         } else {
-            self.dominators.dominates(home, block)
+            self.dominators.dominates(self.after_return.get(&value).copied().unwrap_or(home), block)
         };
         require!(
             is_available || !self.cfg.is_reachable(block),

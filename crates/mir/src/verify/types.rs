@@ -235,7 +235,11 @@ impl Verifier<'_> {
         use Op::*;
         let func = self.func;
         match (func.op(inst), inputs, results) {
-            (Trap | DebugTrap | Jump | Unreachable, [], []) | (Branch, [Type::I1], []) => true,
+            (LandingPad, [], &[address, Type::I32]) | (Resume, &[address, Type::I32], []) => {
+                address == self.module.layout.pointer
+            }
+            (ThreadPointer, [], &[address]) => address == self.module.layout.pointer,
+            (Trap | DebugTrap | Jump | CheckUnwind | Unreachable, [], []) | (Branch, [Type::I1], []) => true,
             (Prefetch | StackRestore | VaStart | LongJump | JumpIndirect, [address], [])
             | (StackSave | FrameAddress | ReturnAddress, [], [address])
             | (VaArg, [address], [_])

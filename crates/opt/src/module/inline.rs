@@ -12,6 +12,7 @@ use defuse_mir::{
 use defuse_target::Context;
 
 use super::Stage;
+use super::exceptions::{Landing, share_personality};
 use super::symbols::is_discardable;
 use crate::alias::{Object, Region};
 use crate::copy::{Purpose, Values, import};
@@ -164,22 +165,31 @@ pub(super) fn run(stage: &Stage, func: &mut Function, cx: &mut Context<'_>) {
         };
         let is_compatible = (&ours.cpu, &ours.features) == (&theirs.cpu, &theirs.features)
             && !call.flags.intersects(CallFlags::MUST_TAIL | CallFlags::RETURNS_TWICE | CallFlags::NO_INLINE)
-            && (theirs.always_inline || !func.frame.calls_returns_twice);
+            && (theirs.always_inline
+                || !func.frame.calls_returns_twice && ours.stack_protector == theirs.stack_protector);
+        let (signature, flags) = (call.signature.clone(), call.flags);
         if let Some(size) =
             summary.size.filter(|&size| is_compatible && limit > 0 && size <= limit + size_of(func, inst))
+            && share_personality(func, callee)
         {
+            func.attributes.stack_protector = func.attributes.stack_protector.max(theirs.stack_protector);
             caller_size += size;
             chosen.push((inst, callee));
-        } else if !call.flags.contains(summary.promises) && !call.flags.contains(CallFlags::RETURNS_TWICE) {
-            let aux =
-                func.add_call_info(CallInfo::new(call.signature.clone(), call.flags | summary.promises));
+        } else if !flags.contains(summary.promises) && !flags.contains(CallFlags::RETURNS_TWICE) {
+            let aux = func.add_call_info(CallInfo::new(signature, flags | summary.promises));
             func.set_head(inst, func.head(inst).with_aux(aux));
+            if func.is_caught(inst) && summary.promises.contains(CallFlags::NO_UNWIND) {
+                func.stop_catching(inst);
+            }
             cx.count("inline.described-calls");
         }
     }
     cx.count_many("inline.calls", chosen.len() as u64);
     // Splitting a block costs what follows the split, so the last call comes first.
     chosen.into_iter().rev().for_each(|(inst, callee)| expand(func, inst, callee));
+    if func.personality.is_some() {
+        defuse_codegen::remove_unreachable(func, cx);
+    }
 }
 
 fn expand(func: &mut Function, call: Inst, callee: &Function) {
@@ -196,6 +206,7 @@ fn expand(func: &mut Function, call: Inst, callee: &Function) {
         func.before(call).define(Head::new(Op::MemCopy).with_aux(aux), &[], &[copy, *arg, length]);
         *arg = copy;
     }
+    let landing = func.is_caught(call).then(|| Landing::detach(func, call));
     let results: Values = func.results(call).collect();
     let rest = func.split_block_before(call);
     func.remove(call);
@@ -204,12 +215,15 @@ fn expand(func: &mut Function, call: Inst, callee: &Function) {
     let mut build = func.at_end(block);
     build.origin = origin;
     build.jump(body[0], &args);
-    for block in body {
+    for &block in &body {
         let end = func.terminator(block);
         if func.op(end) == Op::Return {
             let returned: Values = func.args(end).collect();
             func.rewrite_args(end, Op::Jump, &[]);
             func.add_successor(block, rest, &returned);
         }
+    }
+    if let Some(landing) = landing.filter(|_| !callee.attributes.no_unwind) {
+        landing.enclose(func, &body);
     }
 }

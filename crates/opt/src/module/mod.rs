@@ -1,5 +1,6 @@
 //! The passes that need the whole program, and the order in which its functions are optimised.
 
+mod exceptions;
 mod inline;
 mod symbols;
 

@@ -8,6 +8,10 @@ use defuse_mir::{
 
 /// Calls `visit` for each use of a symbol in `func`.
 pub(super) fn each_in_code(func: &Function, mut visit: impl FnMut(Symbol)) {
+    if let Some(personality) = &func.personality {
+        visit(personality.routine);
+        personality.types.iter().flatten().copied().for_each(&mut visit);
+    }
     let mut note = |value: Value| match func.as_constant(value) {
         Some(&Constant::Symbol(symbol, _)) => visit(symbol),
         Some(Constant::Vector(lanes)) => {

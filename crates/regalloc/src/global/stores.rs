@@ -3,7 +3,7 @@
 //! A value is stored either once, at its definition, or on the way to each eviction, whichever runs
 //! less. A store of the second kind rises to the coldest dominator that has the value in a register.
 
-use defuse_mir::{Edge, Function, Reg, Value};
+use defuse_mir::{Edge, Function, Op, Reg, Value};
 
 use super::Facts;
 use super::ranges::Ranges;
@@ -142,7 +142,10 @@ impl Stores {
                 .take(MAX_RISE);
             above.fold(site, |best, block| {
                 let cost = layout.frequency(block);
-                let resident = (cost < best.cost * 0.99).then(|| states.at_bottom(block, value)).flatten();
+                // An exception would skip a store that follows the call.
+                let is_better =
+                    cost < best.cost * 0.99 && func.op(func.terminator(name(block))) != Op::CheckUnwind;
+                let resident = is_better.then(|| states.at_bottom(block, value)).flatten();
                 resident.map_or(best, |resident| Site {
                     value,
                     block,

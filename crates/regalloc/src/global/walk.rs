@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use defuse_mir::entity::EntityRef;
-use defuse_mir::{Function, Inst, Reg, Result, Value};
+use defuse_mir::{Function, Inst, Op, Reg, Result, Value};
 use smallvec::SmallVec;
 
 use super::Facts;
@@ -79,7 +79,8 @@ impl States {
             let (mut next, mut point) = (func.first_inst(info.block), info.start);
             while let Some(inst) = next {
                 (next, point) = (func.next_inst(inst), point + STEP);
-                if next.is_none() && func.successors(info.block).len() > 1 {
+                if next.is_none() && func.successors(info.block).len() > 1 && func.op(inst) != Op::CheckUnwind
+                {
                     settle(func, facts, ranges, block, walker);
                 }
                 self.take_notes(func, ranges, inst, point, walker);

@@ -16,7 +16,7 @@ mod pseudo;
 mod tests;
 mod unwind;
 
-use defuse_emit::{Assembler, FunctionCode, Label, TwoWay};
+use defuse_emit::{Assembler, ExceptionTable, FunctionCode, Label, TwoWay};
 use defuse_mir::{Block, Effects, Flags, Function, Inst, Module, Op, OperandKind, Result};
 use defuse_target::{Context, FileType};
 
@@ -34,6 +34,7 @@ struct Encoder<'a> {
     features: &'a Features,
     position_independent: bool,
     code: Assembler<Variable>,
+    exceptions: Option<ExceptionTable<'a>>,
     /// The conditional instructions that wait to share an IT block.
     conditional: smallvec::SmallVec<[Asm; 4]>,
     needs_word_alignment: bool,
@@ -42,17 +43,21 @@ struct Encoder<'a> {
 pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_>) -> Result<FunctionCode> {
     let (module, is_thumb) = (context.module, features.thumb);
     let with_text = context.options.file_type == FileType::Assembly;
+    let mut code = Assembler::new(func.symbol, is_thumb, func.block_count(), with_text);
+    let exceptions = ExceptionTable::new(func, &mut code);
+    let unwinding = unwind::Unwinding::new(func, features, exceptions.is_some(), &mut code.fixed);
     let mut encoder = Encoder {
         func,
         module,
         is_thumb,
         features,
         position_independent: context.options.position_independent,
-        code: Assembler::new(func.symbol, is_thumb, func.block_count(), with_text),
+        code,
+        exceptions,
         conditional: smallvec::SmallVec::new(),
         needs_word_alignment: !is_thumb,
     };
-    let companions = unwind::describe(func, features, module, &mut encoder.code.fixed);
+
     context.with_scratch(|insts: &mut Vec<(Inst, bool)>, _| {
         for block in func.blocks() {
             encoder.code.start_block(func, module, block);
@@ -65,10 +70,10 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
     }
 
     let align_log2 = 1 + u8::from(encoder.needs_word_alignment);
-    let (mut code, _) = encoder.code.finish_function(func, module, align_log2)?;
-    code.chunk.line(format_args!(".fnend"));
+    let (mut code, labels) = encoder.code.finish_function(func, module, align_log2)?;
+
     code.address_tag = is_thumb.into();
-    code.companions = companions;
+    code.companions = unwinding.finish(module, encoder.exceptions.as_ref(), &labels, &mut code.chunk);
     if with_text {
         code.preamble =
             features.directives() + if is_thumb { "\t.thumb\n\t.thumb_func\n" } else { "\t.arm\n" };
@@ -96,7 +101,13 @@ impl Encoder<'_> {
         for &(inst, flags_are_dead) in
             insts[1..].iter().rev().filter(|entry| !skipped.contains(&Some(entry.0)))
         {
+            if let Some(table) = &self.exceptions {
+                table.before(inst, &mut self.code);
+            }
             self.inst(inst, flags_are_dead);
+            if let Some(table) = &mut self.exceptions {
+                table.after(inst, &mut self.code);
+            }
         }
         self.terminator(block, zero_test);
     }
@@ -144,7 +155,7 @@ impl Encoder<'_> {
         let target = |index: usize| func.edge_target(func.successor(block, index));
         let next = func.next_block(block);
         let last = match (func.op(inst), Opcode::of(func, inst)) {
-            (Op::Jump, _) => Some(target(0)),
+            (Op::Jump | Op::CheckUnwind, _) => Some(target(0)),
             (_, Some(Opcode::Bcc)) => {
                 let TwoWay { is_inverted, taken, other, .. } = TwoWay::new(func, block);
                 let cond = Cond::of(func.uses(inst)[0]);
@@ -190,7 +201,7 @@ impl Encoder<'_> {
         let Some(opcode) = Opcode::of(self.func, inst) else {
             let op = self.func.op(inst);
             return assert!(
-                matches!(op, Op::Entry | Op::Undef | Op::InlineAsm | Op::Unreachable),
+                matches!(op, Op::LandingPad | Op::Entry | Op::Undef | Op::InlineAsm | Op::Unreachable),
                 "`{}` cannot be encoded",
                 op.name()
             );

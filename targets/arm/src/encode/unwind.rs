@@ -1,7 +1,10 @@
 //! Describes a function's frame to unwinders, as the Exception Handling ABI for the Arm Architecture
-//! lays down: an entry in `.ARM.exidx`, and one in `.ARM.extab` if the description is long.
+//! lays down: an entry in `.ARM.exidx`, and one in `.ARM.extab` if the description is long or
+//! the function has an exception table.
 
-use defuse_emit::{Chunk, Companion, RelocTarget, abi};
+use defuse_emit::{
+    Addresses, Chunk, Companion, ExceptionTable, RelocTarget, TypeReference, abi, symbol_name,
+};
 use defuse_mir::{Function, Module};
 
 use super::asm::{list, name};
@@ -11,44 +14,80 @@ use crate::frame::Saved;
 const CANNOT_UNWIND: u32 = 1;
 const FINISH: u8 = 0xb0;
 
-/// Writes the directives for `func` to `text`, and returns the table entries that they stand for.
-pub(super) fn describe(
-    func: &Function,
-    features: &Features,
-    module: &Module,
-    text: &mut Chunk,
-) -> Vec<Companion> {
-    text.line(format_args!(".fnstart"));
-    let mut index = Chunk::new(false);
-    let mut table = None;
-    index.reloc(abi::R_ARM_PREL31, RelocTarget::Function, 0);
-    if func.attributes.no_unwind && !func.attributes.unwind_table {
-        text.line(format_args!(".cantunwind"));
-        put_words(&mut index, &[0, CANNOT_UNWIND]);
-    } else {
-        let steps = steps(func, features, text);
-        let is_short = steps.len() <= 3;
-        let routine =
-            module.import(if is_short { "__aeabi_unwind_cpp_pr0" } else { "__aeabi_unwind_cpp_pr1" });
-        index.reloc(abi::R_ARM_NONE, RelocTarget::Symbol(routine), 0);
-        put_words(&mut index, &[0]);
-        let mut bytes = if is_short { vec![0x80] } else { vec![0x81, ((steps.len() + 1) / 4) as u8] };
-        bytes.extend(steps);
-        bytes.resize(bytes.len().next_multiple_of(4), FINISH);
-        let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_be_bytes(word)).collect();
-        if is_short {
-            put_words(&mut index, &words);
-        } else {
-            index.reloc(abi::R_ARM_PREL31, RelocTarget::Companion(1), 0);
-            put_words(&mut index, &[0]);
-            let chunk = table.insert(Chunk::new(false));
-            put_words(chunk, &words);
-            // An empty list of handlers.
-            put_words(chunk, &[0]);
+/// How a function is unwound: the unwinder's instructions, unless no exception may pass through it.
+pub(super) struct Unwinding(Option<Vec<u8>>);
+
+impl Unwinding {
+    /// Writes the directives that come before the code of `func` to `text`.
+    pub(super) fn new(func: &Function, features: &Features, catches: bool, text: &mut Chunk) -> Unwinding {
+        text.line(format_args!(".fnstart"));
+        if func.attributes.no_unwind && !func.attributes.unwind_table && !catches {
+            text.line(format_args!(".cantunwind"));
+            return Unwinding(None);
         }
+        Unwinding(Some(steps(func, features, text)))
     }
-    let table = table.map(|chunk| Companion::new(".ARM.extab", abi::SHT_PROGBITS, false, chunk));
-    std::iter::once(Companion::new(".ARM.exidx", abi::SHT_ARM_EXIDX, true, index)).chain(table).collect()
+
+    /// Writes the directives that come after the code to `text`, and returns the table entries that
+    /// they all stand for.
+    pub(super) fn finish(
+        self,
+        module: &Module,
+        exceptions: Option<&ExceptionTable<'_>>,
+        labels: &Addresses,
+        text: &mut Chunk,
+    ) -> Vec<Companion> {
+        let (mut index, mut table) = (Chunk::new(false), Chunk::new(text.text.is_some()));
+        index.reloc(abi::R_ARM_PREL31, RelocTarget::Function, 0);
+        let mut needs_routine =
+            |name| index.reloc(abi::R_ARM_NONE, RelocTarget::Symbol(module.import(name)), 0);
+        let entry = match (self.0, exceptions) {
+            (None, _) => Some(CANNOT_UNWIND),
+            (Some(steps), Some(exceptions)) => {
+                let routine = exceptions.routine();
+                table.line(format_args!(".personality\t{}\n\t.handlerdata", symbol_name(module, routine)));
+                table.reloc(abi::R_ARM_PREL31, RelocTarget::Symbol(routine), 0);
+                put_words(&mut table, &[0]);
+                put_words(&mut table, &pack(&[(steps.len() / 4) as u8], &steps));
+                exceptions.write(
+                    module,
+                    labels,
+                    TypeReference::Platform(abi::R_ARM_TARGET2, "(target2)"),
+                    &mut table,
+                );
+                None
+            }
+            (Some(steps), None) if steps.len() <= 3 => {
+                needs_routine("__aeabi_unwind_cpp_pr0");
+                Some(pack(&[0x80], &steps)[0])
+            }
+            (Some(steps), None) => {
+                needs_routine("__aeabi_unwind_cpp_pr1");
+                put_words(&mut table, &pack(&[0x81, ((steps.len() + 1) / 4) as u8], &steps));
+                // An empty list of handlers.
+                put_words(&mut table, &[0]);
+                None
+            }
+        };
+        put_words(&mut index, &[0]);
+        if entry.is_none() {
+            index.reloc(abi::R_ARM_PREL31, RelocTarget::Companion(1), 0);
+        }
+        put_words(&mut index, &[entry.unwrap_or(0)]);
+        if let (Some(text), Some(handler_data)) = (&mut text.text, table.text.take()) {
+            text.push_str(&handler_data);
+        }
+        text.line(format_args!(".fnend"));
+        let table = entry.is_none().then(|| Companion::new(".ARM.extab", abi::SHT_PROGBITS, false, table));
+        std::iter::once(Companion::new(".ARM.exidx", abi::SHT_ARM_EXIDX, true, index)).chain(table).collect()
+    }
+}
+
+/// The words that hold `header` and then `steps`.
+fn pack(header: &[u8], steps: &[u8]) -> Vec<u32> {
+    let mut bytes = [header, steps].concat();
+    bytes.resize(bytes.len().next_multiple_of(4), FINISH);
+    bytes.as_chunks().0.iter().map(|&word| u32::from_be_bytes(word)).collect()
 }
 
 fn put_words(chunk: &mut Chunk, words: &[u32]) {

@@ -24,7 +24,7 @@ impl Isel<'_> {
         let info = self.at.func.call_info(inst).expect("a call has one").clone();
         if info.flags.contains(CallFlags::MUST_TAIL) {
             return Err(Error::new(
-                "this `musttail` call cannot be a tail call on ARM: it has arguments on the stack",
+                "this `musttail` call cannot be a tail call on ARM: it has more arguments than its function, or its callee may be missing",
             ));
         }
         let args: SmallVec<[Value; 8]> = self.at.func.args(inst).collect();
@@ -47,7 +47,7 @@ impl Isel<'_> {
         is_tail: bool,
     ) -> Result<Results> {
         let uses_vfp = abi::uses_vfp(&self.features, &info.signature)?;
-        let mut uses = self.pass(&info.signature.params, uses_vfp, args);
+        let mut uses = self.pass(&info.signature.params, uses_vfp, args, is_tail);
         let is_direct =
             !self.features.long_calls && self.at.func.as_symbol(callee).is_some_and(|address| address.1 == 0);
         let (opcode, target) = match (is_direct, is_tail) {
@@ -106,10 +106,15 @@ impl Isel<'_> {
     }
 
     /// Stores the `args` that go on the stack, and returns the others, fixed to their registers.
-    fn pass(&mut self, params: &[AbiParam], uses_vfp: bool, args: &[Value]) -> Operands {
+    fn pass(&mut self, params: &[AbiParam], uses_vfp: bool, args: &[Value], is_tail: bool) -> Operands {
         let assignment = Assignment::new(params, uses_vfp);
         let frame = &mut self.at.func.frame;
-        frame.outgoing_bytes = frame.outgoing_bytes.max(assignment.stack_bytes.next_multiple_of(8));
+        if !is_tail {
+            frame.outgoing_bytes = frame.outgoing_bytes.max(assignment.stack_bytes.next_multiple_of(8));
+        }
+        let tail_area = (is_tail && assignment.stack_bytes != 0)
+            .then(|| self.at.incoming_area(0, assignment.stack_bytes, 8));
+        let outer_area = std::mem::replace(&mut self.tail_area, tail_area);
         let placed = || {
             params.iter().zip(args).zip(&assignment.places).map(|((param, &arg), &place)| (param, arg, place))
         };
@@ -126,6 +131,7 @@ impl Isel<'_> {
                 _ => {}
             }
         }
+
         let mut uses = Operands::new();
         for (param, arg, place) in placed() {
             match (place, param.role) {
@@ -149,6 +155,7 @@ impl Isel<'_> {
                 }
             }
         }
+        self.tail_area = outer_area;
         uses
     }
 
@@ -159,10 +166,14 @@ impl Isel<'_> {
                 .zip(halves)
                 .for_each(|(half, value)| self.store_outgoing(value, Type::F64, offset + 8 * half));
         }
-        let aux = self.at.outgoing_access(ty, offset, 8);
+        // An access that is not described may overlap any of the function's own arguments.
+        let (aux, base) = match self.tail_area {
+            Some(area) => (Head::NO_AUX, Operand::constant(area)),
+            None => (self.at.outgoing_access(ty, offset, 8), SP.into()),
+        };
         self.at.machine_inst(
             Head::from(store_opcode(ty)).with_aux(aux),
-            &[value.into(), SP.into(), Operand::imm(offset as i32)],
+            &[value.into(), base, Operand::imm(offset as i32)],
         );
     }
 
@@ -190,7 +201,10 @@ impl Isel<'_> {
         if bytes.len() as u32 > MAX_INLINE_COPY {
             let from = self.add_number(address, bytes.start as i32);
             let (to, length) = (
-                self.at.machine_value(Opcode::StackAddress, &[Operand::imm(offset as i32)]),
+                match self.tail_area {
+                    Some(area) => self.add_number(area, offset as i32),
+                    None => self.at.machine_value(Opcode::StackAddress, &[Operand::imm(offset as i32)]),
+                },
                 self.integer(bytes.len() as i32),
             );
             self.call_helper("memcpy", Signature::new(&[Type::I32; 3], &[]), &[to, from, length]);
@@ -223,7 +237,7 @@ impl Isel<'_> {
             return Ok(());
         }
         let args: SmallVec<[Value; 8]> = self.at.func.args(inst).collect();
-        let uses = self.pass(&returns, uses_vfp, &args);
+        let uses = self.pass(&returns, uses_vfp, &args, false);
         self.at.emit(Opcode::Ret, &[], &uses);
         Ok(())
     }
@@ -236,11 +250,17 @@ impl Isel<'_> {
             let declared = self.at.module.symbol(symbol);
             declared.linkage == Linkage::Weak && !declared.is_defined()
         });
+        let (own, flags) =
+            (&self.at.func.signature, self.at.func.call_info(call).expect("a call has one").flags);
+        let room = match flags.contains(CallFlags::MUST_TAIL) {
+            true => Assignment::new(&own.params, abi::uses_vfp(&self.features, own)?).stack_bytes,
+            false => 0,
+        };
         // A `va_list` may point at the argument registers that this frame holds.
         Ok(!may_be_missing
             && self.variadic_start.is_none()
             && signature.params.iter().all(|param| param.role != ParamRole::Nest)
-            && Assignment::new(&signature.params, uses_vfp).stack_bytes == 0
+            && Assignment::new(&signature.params, uses_vfp).stack_bytes <= room
             && self.result_places(&signature.returns, uses_vfp)?.starts_with(own_results))
     }
 

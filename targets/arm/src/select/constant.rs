@@ -80,6 +80,14 @@ impl Isel<'_> {
         Ok(self.symbol_address(symbol, offset))
     }
 
+    pub(super) fn thread_pointer(&mut self) -> Value {
+        if self.features.reads_thread_register {
+            self.at.machine_value(Opcode::ReadThreadPointer, &[])
+        } else {
+            self.call_helper("__aeabi_read_tp", Signature::new(&[], &[Type::I32]), &[])[0]
+        }
+    }
+
     fn thread_address(&mut self, symbol: Symbol) -> Value {
         let declared = self.at.module.symbol(symbol);
         let operand = self.symbol_operand(symbol, 0);
@@ -97,11 +105,7 @@ impl Isel<'_> {
                 )[0];
             }
         };
-        let pointer = if self.features.reads_thread_register {
-            self.at.machine_value(Opcode::ReadThreadPointer, &[])
-        } else {
-            self.call_helper("__aeabi_read_tp", Signature::new(&[], &[Type::I32]), &[])[0]
-        };
+        let pointer = self.thread_pointer();
         let offset = self.at.machine_value(opcode, &[operand]);
         self.data(Alu::Add, pointer, Second::Reg(offset, Shift::NONE))
     }

@@ -19,6 +19,7 @@ impl Isel<'_> {
         let assignment = Assignment::new(&signature.params, abi::uses_vfp(&self.features, &signature)?);
         let entry = self.at.emit(Op::Entry, &[], &[]);
         let mut defs = Vec::new();
+        let keeps_arguments = assignment.stack_bytes != 0 && self.at.keeps_arguments();
         for ((&param, declared), &place) in params.iter().zip(&signature.params).zip(&assignment.places) {
             let words = abi::words(declared);
             let is_copy = matches!(declared.role, ParamRole::ByValue(_));
@@ -42,7 +43,8 @@ impl Isel<'_> {
                     let address = self.at.func.constant(Type::I32, Constant::Slot(slot, 0));
                     let mut mem = MemInfo::new(declared.ty, 4);
                     (mem.object, mem.offset) = (MemObject::Slot(slot), Some(0));
-                    mem.flags.set(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE, regs == 0);
+                    mem.flags
+                        .set(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE, regs == 0 && keeps_arguments);
                     if is_copy { address } else { self.at.load(address, mem) }
                 }
             };

@@ -32,6 +32,8 @@ struct Isel<'f> {
     position_independent: bool,
     /// Where the variadic arguments start.
     variadic_start: Option<Slot>,
+    /// While the arguments of a tail call are passed, where those in memory go.
+    tail_area: Option<Value>,
 }
 
 /// The second operand of a data-processing instruction. Its values are in registers.
@@ -57,6 +59,7 @@ pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
         features,
         position_independent,
         variadic_start: None,
+        tail_area: None,
     })
 }
 
@@ -129,10 +132,15 @@ impl<'f> Selector<'f> for Isel<'f> {
             AtomicRmw => self.read_modify_write(inst),
             Alloca | StackSave | FrameAddress | ReturnAddress => self.stack_value(inst),
             ThreadLocal => self.thread_local(inst)?,
+            ThreadPointer => self.thread_pointer(),
             SetJump => self.builtin_jump(inst, Opcode::SetJump)[0],
             _ => return self.statement(inst).map(|()| smallvec![]),
         };
         Ok(smallvec![result])
+    }
+
+    fn exception_registers(&self) -> Option<[Reg; 2]> {
+        Some([regs::r(0), regs::r(1)])
     }
 
     fn asm_class(&self, letter: char, ty: Type) -> Option<RegClass> {

@@ -12,7 +12,7 @@ mod tests;
 mod unwind;
 mod word;
 
-use defuse_emit::{Assembler, FunctionCode, Label, RelocTarget, TwoWay, abi, symbol_name};
+use defuse_emit::{Assembler, ExceptionTable, FunctionCode, Label, RelocTarget, TwoWay, abi, symbol_name};
 use defuse_mir::{Block, Effects, Error, Function, HashSet, Inst, Module, Op, OperandKind, Reg, Result};
 use defuse_target::{Context, FileType};
 
@@ -41,6 +41,7 @@ struct Encoder<'a> {
     code: Assembler<Branch>,
     pool: Pool,
     unwinding: Option<Unwinding>,
+    exceptions: Option<ExceptionTable<'a>>,
     has_prefixes: bool,
     /// The ends of the loads from the global offset table that the linker may merge with their one
     /// use, which is still to come, and their registers.
@@ -54,6 +55,7 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
     let names = Names { module, function: func.symbol };
     let mut code = Assembler::new(func.symbol, (), func.block_count(), with_text);
     let unwinding = is_unwound(func).then(|| Unwinding::new(func, &mut code));
+    let exceptions = ExceptionTable::new(func, &mut code);
     let (open_hints, hints) = Default::default();
     let mut encoder = Encoder {
         func,
@@ -62,6 +64,7 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
         code,
         pool: Pool::new(func),
         unwinding,
+        exceptions,
         has_prefixes: false,
         open_hints,
         hints,
@@ -72,7 +75,15 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
         if let Some(unwinding) = &mut encoder.unwinding {
             unwinding.start_block(&mut encoder.code, block);
         }
-        func.insts(block).for_each(|inst| encoder.inst(block, inst));
+        for inst in func.insts(block) {
+            if let Some(table) = &encoder.exceptions {
+                table.before(inst, &mut encoder.code);
+            }
+            encoder.inst(block, inst);
+            if let Some(table) = &mut encoder.exceptions {
+                table.after(inst, &mut encoder.code);
+            }
+        }
     }
     if encoder.code.fixed.bytes.is_empty() && func.successors(func.entry()).len() == 0 {
         // No two functions may share an address.
@@ -92,8 +103,9 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
         (load.into(), R_PPC64_PCREL_OPT, RelocTarget::Nothing, (labels.of(user) - load).into())
     }));
     code.companions.extend(encoder.pool.finish(func, names, &labels, with_text));
-    code.companions
-        .extend(encoder.unwinding.map(|unwinding| unwinding.finish(module, &mut code.chunk, &labels)));
+    if let Some(unwinding) = encoder.unwinding {
+        unwinding.finish(module, encoder.exceptions.as_ref(), &mut code, &labels);
+    }
     Ok(code)
 }
 
@@ -160,11 +172,13 @@ impl Encoder<'_> {
     fn inst(&mut self, block: Block, inst: Inst) {
         let func = self.func;
         let opcode = match (func.op(inst), Opcode::of(func, inst)) {
-            (Op::Jump, _) => return self.jump(block, func.edge_target(func.successor(block, 0))),
+            (Op::Jump | Op::CheckUnwind, _) => {
+                return self.jump(block, func.edge_target(func.successor(block, 0)));
+            }
             (_, Some(opcode)) => opcode,
             (op, None) => {
                 return assert!(
-                    matches!(op, Op::Entry | Op::Undef | Op::InlineAsm | Op::Unreachable),
+                    matches!(op, Op::LandingPad | Op::Entry | Op::Undef | Op::InlineAsm | Op::Unreachable),
                     "`{}` cannot be encoded",
                     op.name()
                 );

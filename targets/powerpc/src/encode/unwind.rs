@@ -1,6 +1,8 @@
 //! Describes the frame to unwinders at every instruction, wherever prologue and epilogues have gone.
 
-use defuse_emit::{Addresses, Assembler, CallFrames, Chunk, Companion, FrameConvention, FrameRule, abi};
+use defuse_emit::{
+    Addresses, Assembler, CallFrames, ExceptionTable, FrameConvention, FrameRule, FunctionCode, abi,
+};
 use defuse_mir::entity::SecondaryMap;
 use defuse_mir::{Block, Function, Module};
 
@@ -68,7 +70,17 @@ impl Unwinding {
             .add(code, Some(address(stage)).filter(|&rule| rule != address(before)).into_iter().chain(saves));
     }
 
-    pub(super) fn finish(self, module: &Module, code: &mut Chunk, labels: &Addresses) -> Companion {
-        self.frames.finish(&CONVENTION, module.layout, code, labels)
+    pub(super) fn finish(
+        mut self,
+        module: &Module,
+        exceptions: Option<&ExceptionTable<'_>>,
+        code: &mut FunctionCode,
+        labels: &Addresses,
+    ) {
+        if let Some(table) = exceptions {
+            self.frames.attach(table, &CONVENTION, module, code, labels);
+        }
+        let entry = self.frames.finish(&CONVENTION, module.layout, &mut code.chunk, labels);
+        code.companions.push(entry);
     }
 }

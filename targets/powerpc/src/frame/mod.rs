@@ -51,7 +51,7 @@ impl Stage {
 
 /// Whether unwinders are told about `func`.
 pub(crate) fn is_unwound(func: &Function) -> bool {
-    !func.attributes.no_unwind || func.attributes.unwind_table
+    !func.attributes.no_unwind || func.attributes.unwind_table || func.personality.is_some()
 }
 
 /// Where things are in a laid-out frame. Offsets count from the stack pointer on entry.

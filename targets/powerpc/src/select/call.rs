@@ -21,7 +21,7 @@ impl Isel<'_> {
     pub(super) fn call(&mut self, inst: Inst) -> Result<Results> {
         if self.at.func.call_info(inst).is_some_and(|info| info.flags.contains(CallFlags::MUST_TAIL)) {
             return Err(Error::new(
-                "this `musttail` call cannot be a tail call on PowerPC: it has arguments in memory, or may change the TOC pointer",
+                "this `musttail` call cannot be a tail call on PowerPC: it has more arguments than its function, or may change the TOC pointer",
             ));
         }
         self.emit_generic_call(inst, false)
@@ -40,7 +40,7 @@ impl Isel<'_> {
         mut info: CallInfo,
         is_tail: bool,
     ) -> Result<Results> {
-        let mut uses = self.pass(&info.signature, args)?;
+        let mut uses = self.pass(&info.signature, args, is_tail)?;
         let (opcode, target) = if self.at.func.as_symbol(callee).is_some_and(|address| address.1 == 0) {
             (if is_tail { Opcode::TailCall } else { Opcode::Call }, Operand::constant(callee))
         } else {
@@ -71,14 +71,18 @@ impl Isel<'_> {
     }
 
     /// Stores the `args` that go in memory, and returns the others, fixed to their registers.
-    fn pass(&mut self, signature: &Signature, args: &[Value]) -> Result<Operands> {
+    fn pass(&mut self, signature: &Signature, args: &[Value], is_tail: bool) -> Result<Operands> {
         let assignment = Assignment::new(signature)?;
         let area = if assignment.has_area { assignment.bytes.max(REGISTER_BYTES) } else { 0 };
         let frame = &mut self.at.func.frame;
-        frame.outgoing_bytes = frame.outgoing_bytes.max((HEADER_BYTES + area).next_multiple_of(16));
+        if !is_tail {
+            frame.outgoing_bytes = frame.outgoing_bytes.max((HEADER_BYTES + area).next_multiple_of(16));
+        }
+        let tail_area = (is_tail && area != 0).then(|| self.at.incoming_area(0, HEADER_BYTES + area, 16));
         // A variadic or unprototyped callee may look for a float in either place.
         let is_in_area =
             |place: &Place| place.size != 0 && (place.reg.is_none() || signature.fixed_params.is_some());
+        let outer_area = std::mem::replace(&mut self.tail_area, tail_area);
         let placed = || {
             signature
                 .params
@@ -125,24 +129,31 @@ impl Isel<'_> {
                 uses.push(Operand::value(word).fixed(reg));
             }
         }
+        self.tail_area = outer_area;
         Ok(uses)
     }
 
     fn store_outgoing(&mut self, value: Value, ty: Type, offset: u32) {
         let offset = HEADER_BYTES + offset;
-        let aux = self.at.outgoing_access(ty, offset, 16);
+        // An access that is not described may overlap any of the function's own arguments.
+        let (aux, base) = match self.tail_area {
+            Some(area) => (Head::NO_AUX, Operand::constant(area)),
+            None => (self.at.outgoing_access(ty, offset, 16), SP.into()),
+        };
         let (opcode, address): (_, [Operand; 2]) = if abi::is_vector(ty) {
-            (
-                Opcode::Stvx,
-                [
-                    R0.into(),
-                    self.at.machine_value(Opcode::StackAddress, &[Operand::imm(offset as i32)]).into(),
-                ],
-            )
+            (Opcode::Stvx, [R0.into(), self.argument_address(offset).into()])
         } else {
-            (Opcode::store(ty), [SP.into(), Operand::imm(offset as i32)])
+            (Opcode::store(ty), [base, Operand::imm(offset as i32)])
         };
         self.at.machine_inst(Head::from(opcode).with_aux(aux), &[value.into(), address[0], address[1]]);
+    }
+
+    /// The address `offset` bytes above the stack pointer that the callee will find.
+    fn argument_address(&mut self, offset: u32) -> Value {
+        match self.tail_area {
+            Some(area) => self.add_number(area, offset.into()),
+            None => self.at.machine_value(Opcode::StackAddress, &[Operand::imm(offset as i32)]),
+        }
     }
 
     /// The doubleword at `offset` of an argument of `size` bytes at `address`, without reading past its end.
@@ -173,9 +184,9 @@ impl Isel<'_> {
             }
             return Ok(());
         }
-        let start = Operand::imm((HEADER_BYTES + place.offset + bytes.start) as i32);
+
         let args = [
-            self.at.machine_value(Opcode::StackAddress, &[start]),
+            self.argument_address(HEADER_BYTES + place.offset + bytes.start),
             self.add_number(address, bytes.start.into()),
             self.integer(bytes.len() as i64),
         ];
@@ -220,9 +231,18 @@ impl Isel<'_> {
         let extends_alike = |(own, given): (&AbiParam, &AbiParam)| {
             own.ty != Type::I32 || own.extension == Extension::None || own.extension == given.extension
         };
+        let passed = Assignment::new(signature)?;
+        let fits_own_area = || -> Result<bool> {
+            let (own, flags) =
+                (Assignment::new(&func.signature)?, func.call_info(call).expect("a call has one").flags);
+            Ok(flags.contains(CallFlags::MUST_TAIL)
+                && func.signature.fixed_params.is_none()
+                && own.has_area
+                && passed.bytes <= own.bytes)
+        };
         Ok(is_reachable
             && self.variadic_start.is_none()
-            && !Assignment::new(signature)?.has_area
+            && (!passed.has_area || fits_own_area()?)
             && own_results.iter().zip(&signature.returns).all(extends_alike))
     }
 

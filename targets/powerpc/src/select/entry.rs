@@ -17,6 +17,7 @@ impl Isel<'_> {
         let assignment = Assignment::new(&signature)?;
         let entry = self.at.emit(Op::Entry, &[], &[]);
         let mut defs = Vec::new();
+        let keeps_arguments = assignment.has_area && self.at.keeps_arguments();
         for ((&param, declared), &place) in params.iter().zip(&signature.params).zip(&assignment.places) {
             let value = match (place.reg, general_register(place.offset)) {
                 _ if self.at.func.use_count(param) == 0 => continue,
@@ -43,7 +44,7 @@ impl Isel<'_> {
                     let slot = self.incoming_slot(place, true, &mut defs);
                     let mut mem = MemInfo::new(declared.ty, declared.ty.bytes().into());
                     (mem.object, mem.offset) = (MemObject::Slot(slot), Some(0));
-                    mem.flags = MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE;
+                    mem.flags.set(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE, keeps_arguments);
                     let address = self.at.func.constant(Type::I64, Constant::Slot(slot, 0));
                     self.at.load(address, mem)
                 }

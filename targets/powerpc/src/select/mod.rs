@@ -18,7 +18,7 @@ mod stack;
 mod vector;
 
 use defuse_codegen::select::{self, Results, Selection, Selector};
-use defuse_mir::{Function, Head, Inst, Op, Operand, RegClass, Result, Slot, Type, Value};
+use defuse_mir::{Function, Head, Inst, Op, Operand, Reg, RegClass, Result, Slot, Type, Value};
 use defuse_target::Context;
 use smallvec::smallvec;
 
@@ -26,7 +26,7 @@ use crate::Processor;
 use crate::features::Features;
 use crate::fields::Cond;
 use crate::insts::Opcode;
-use crate::regs::{CR, CR0, FPR, GPR, VR};
+use crate::regs::{CR, CR0, FPR, GPR, THREAD, VR, r};
 
 struct Isel<'f> {
     at: Selection<'f>,
@@ -36,6 +36,8 @@ struct Isel<'f> {
     has_far_data: bool,
     /// Where the variadic arguments start.
     variadic_start: Option<Slot>,
+    /// While the arguments of a tail call are passed, where those in memory go.
+    tail_area: Option<Value>,
 }
 
 /// A test of a condition field.
@@ -61,6 +63,7 @@ pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
         position_independent,
         has_far_data,
         variadic_start: None,
+        tail_area: None,
     })
 }
 
@@ -132,10 +135,15 @@ impl<'f> Selector<'f> for Isel<'f> {
             AtomicRmw => self.read_modify_write(inst),
             Alloca | StackSave | FrameAddress | ReturnAddress => self.stack_value(inst),
             ThreadLocal => self.input(inst, 0),
+            ThreadPointer => self.at.machine_value(Opcode::Mr, &[THREAD.into()]),
             SetJump => self.builtin_jump(inst, Opcode::SetJump)[0],
             _ => return self.statement(inst).map(|()| smallvec![]),
         };
         Ok(smallvec![result])
+    }
+
+    fn exception_registers(&self) -> Option<[Reg; 2]> {
+        Some([r(3), r(4)])
     }
 
     fn asm_class(&self, letter: char, ty: Type) -> Option<RegClass> {

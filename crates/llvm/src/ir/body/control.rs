@@ -17,7 +17,7 @@ pub(super) struct EdgeNumbers(Vec<u32>);
 
 impl Body<'_> {
     #[inline]
-    fn terminate(&mut self, head: impl Into<Head>, args: &[Value]) {
+    pub(super) fn terminate(&mut self, head: impl Into<Head>, args: &[Value]) {
         self.build().define(head, &[], args);
         self.is_open = false;
     }

@@ -21,6 +21,10 @@ impl Body<'_> {
     ) -> Result<Option<Val>> {
         let are_all = |ty: Ty| args.iter().all(|arg| arg.ty == ty);
         let value = match (intrinsic, args, result.single()) {
+            (Intrinsic::TypeNumber, &[ty], Some(Type::I32)) => {
+                let number = self.type_number(self.address(ty)?.0)?;
+                self.func.int(Type::I32, number.into())
+            }
             (Intrinsic::AlwaysTrue, _, Some(Type::I1)) => self.func.int(Type::I1, 1),
             (Intrinsic::IsConstant, &[val], Some(Type::I1)) => {
                 let is_number = |value| {

@@ -2,7 +2,7 @@
 
 use defuse_mir::analysis::{Cfg, DomTree};
 use defuse_mir::entity::EntityRef;
-use defuse_mir::{Block, Edge, Error, Origin, Position, Result, Symbol, Value};
+use defuse_mir::{Block, Edge, Error, HashSet, Op, Origin, Position, Result, Symbol, Value};
 
 use super::{Body, Val};
 use crate::ir::types::Ty;
@@ -60,6 +60,8 @@ pub(super) struct Locals {
     defined_count: usize,
     has_blocks: bool,
     uses: Vec<Use>,
+    /// The results of terminators.
+    of_terminators: Vec<Local>,
     phis: Vec<Phi>,
     incoming: Vec<Incoming>,
     /// By block, what a phi takes from it: the phi's number plus one, and an index into `incoming`.
@@ -71,6 +73,7 @@ impl Locals {
     pub(super) fn clear(&mut self) {
         self.states.clear();
         self.uses.clear();
+        self.of_terminators.clear();
         self.phis.clear();
         self.incoming.clear();
         (self.defined_count, self.has_blocks) = (0, false);
@@ -96,7 +99,7 @@ impl Body<'_> {
     pub(crate) fn use_local(&mut self, local: Local, ty: Ty, origin: Origin) -> Result<Val> {
         match *self.state(local) {
             State::Defined(val, home) if val.ty == ty => {
-                if home != self.block && home.index() != 0 {
+                if home != self.block && (home.index() != 0 || self.buffers.exceptions.starts_with_invoke()) {
                     self.buffers.locals.uses.push(Use {
                         local,
                         block: self.block,
@@ -136,6 +139,9 @@ impl Body<'_> {
     #[inline]
     pub(crate) fn define_local(&mut self, local: Local, val: Val) -> Result<()> {
         let defined = State::Defined(val, self.block);
+        if !self.is_open && self.buffers.locals.has_blocks {
+            self.buffers.locals.of_terminators.push(local);
+        }
         self.buffers.locals.defined_count += 1;
         match std::mem::replace(self.state(local), defined) {
             State::Unseen => Ok(()),
@@ -220,7 +226,7 @@ impl Body<'_> {
         if self.block == self.func.entry() || self.func.first_inst(self.block).is_some() {
             return Err(Error::new("a phi must come first in its block, which cannot be the entry block"));
         }
-        self.position = Position::Before(self.func.terminator(self.func.entry()));
+        self.position = Position::Before(self.func.parting_inst(self.func.entry()));
         self.parameter(ty)
     }
 
@@ -263,7 +269,10 @@ impl Body<'_> {
     /// Completes the function, in which everything is defined, and drops its unreachable blocks.
     pub(crate) fn finish(mut self) -> Result<()> {
         let mut locals = std::mem::take(&mut self.buffers.locals);
-        let outcome = self.pass_phi_arguments(&mut locals).and_then(|()| self.check_graph(&locals));
+        let outcome = self
+            .pass_phi_arguments(&mut locals)
+            .and_then(|()| self.connect_invokes())
+            .and_then(|()| self.check_graph(&locals));
         self.buffers.locals = locals;
         self.add_debug_records();
         if !self.buffers.locations.is_empty() {
@@ -333,17 +342,33 @@ impl Body<'_> {
         if func.block_count() == 1 && locals.uses.is_empty() {
             return Ok(());
         }
-        let cfg = Cfg::new(func);
+        let mut cfg = Cfg::new(func);
         if !locals.uses.is_empty() {
             let dominators = DomTree::new(func, &cfg);
+            let of_terminators: HashSet<u32> = locals.of_terminators.iter().map(|local| local.0).collect();
             for &Use { local, block, is_forward, origin } in &locals.uses {
                 let home = definition(&locals.states, local).1;
-                let is_available = dominators.dominates(home, block) && !(is_forward && home == block);
+                // The result of an `invoke` is there once it has returned, and for the phis that it returns to.
+                let has_returned = || dominators.dominates(func.edge_target(func.successor(home, 0)), block);
+                let is_available = match home == block {
+                    true => !is_forward,
+                    false
+                        if func.op(func.terminator(home)) == Op::CheckUnwind
+                            && of_terminators.contains(&local.0) =>
+                    {
+                        has_returned()
+                    }
+                    false => dominators.dominates(home, block),
+                };
                 if !is_available && cfg.is_reachable(block) {
                     return Err(Error::at(origin, "the definition of this value does not dominate this use"));
                 }
             }
         }
+        if self.drop_idle_invokes() {
+            cfg = Cfg::new(self.func);
+        }
+        let func = &mut *self.func;
         if cfg.order().len() != func.block_count() {
             for block in (0..func.block_count()).map(Block::new).filter(|&block| !cfg.is_reachable(block)) {
                 func.remove_block(block);

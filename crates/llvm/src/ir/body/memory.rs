@@ -1,14 +1,14 @@
 //! Addresses, stack space and memory accesses.
 
 use defuse_mir::{
-    AtomicOp, Constant, Error, Flags, Head, MemFlags, MemInfo, Op, Ordering, Result, SlotData, SlotKind,
-    Type, TypeTag, Value,
+    AtomicOp, Constant, Error, Exposure, Flags, HashSet, Head, MemFlags, MemInfo, Op, Ordering, Result,
+    SlotData, SlotKind, StackProtector, Type, TypeTag, Value,
 };
 use smallvec::SmallVec;
 
 use super::{Body, Val};
 use crate::ir::constant::{Path, Step};
-use crate::ir::types::Ty;
+use crate::ir::types::{Shape, Ty};
 
 /// What an instruction says about its access, besides the address and the type.
 #[derive(Clone, Copy, Debug)]
@@ -87,7 +87,14 @@ impl Body<'_> {
         let bytes = match (known, count) {
             (Some(bytes), _) if self.block == self.func.entry() => {
                 // A byte at least, so that two objects never have one address.
-                return Ok(Val::new(result, self.new_slot(pointer, bytes.max(1), align)?));
+                let address = self.new_slot(pointer, bytes.max(1), align)?;
+                if let Some(protector) = self.func.attributes.stack_protector
+                    && (bytes != size || self.has_guarded_array(ty, protector))
+                {
+                    let (slot, _) = self.func.as_slot(address).expect("it is a slot's address");
+                    self.func.frame.slots[slot].exposure = Exposure::Array;
+                }
+                return Ok(Val::new(result, address));
             }
             (None, Some(count)) => {
                 let count = self.build().resize(count, pointer, Op::ZExt);
@@ -97,6 +104,25 @@ impl Body<'_> {
         };
         let head = Head::new(Op::Alloca).with_code(align.trailing_zeros() as u16);
         Ok(Val::new(result, self.build().compute(head, pointer, &[bytes])))
+    }
+
+    /// Whether a variable of type `ty` holds an array of the kind that `protector` watches.
+    fn has_guarded_array(&self, ty: Ty, protector: StackProtector) -> bool {
+        let (mut pending, mut seen) = (vec![ty], HashSet::default());
+        while let Some(ty) = pending.pop() {
+            match (self.types.shape(ty), protector) {
+                (Some(&Shape::Array(element, length)), StackProtector::Arrays(least)) => {
+                    if element == Ty::I8 && length >= least.into() {
+                        return true;
+                    }
+                    pending.push(element);
+                }
+                (Some(Shape::Array(..)), _) => return true,
+                (Some(Shape::Struct { fields, .. }), _) if seen.insert(ty) => pending.extend(fields),
+                _ => {}
+            }
+        }
+        false
     }
 
     fn scaled(&mut self, index: Value, size: u64, flags: Flags) -> Value {

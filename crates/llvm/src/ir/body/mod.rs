@@ -7,6 +7,7 @@ mod arithmetic;
 mod asm;
 mod calls;
 mod control;
+mod exceptions;
 mod expansions;
 mod locals;
 mod memory;
@@ -71,6 +72,7 @@ pub(crate) struct Buffers {
     records: records::Pending,
     locations: Vec<(Origin, NodeId)>,
     edge_numbers: control::EdgeNumbers,
+    exceptions: exceptions::Exceptions,
 }
 
 pub(crate) struct Body<'b> {
@@ -102,6 +104,7 @@ impl<'b> Body<'b> {
         buffers.locations.clear();
         buffers.locals.clear();
         buffers.records.clear();
+        buffers.exceptions.clear();
         let block = func.add_block();
         let (position, origin) = (Position::End(block), Origin::UNKNOWN);
         Body { module, types, func, buffers, block, position, is_open: false, frame_bytes: 0, origin }

@@ -4,8 +4,9 @@ use super::lexer::{Lexer, Token};
 use super::operands::{Input, Names};
 use crate::text::spelling::{self, SHARED_PREFIX};
 use crate::{
-    AtomicOp, Block, DebugRecord, DebugValue, EdgeKind, Flags, FloatCond, Function, HashMap, Head, Inst,
-    IntCond, MathFn, Module, Op, Operand, Position, RegClass, Result, SlotData, SwitchCase, Symbol, Value,
+    AtomicOp, Block, DebugRecord, DebugValue, EdgeKind, Exposure, Flags, FloatCond, Function, HashMap, Head,
+    Inst, IntCond, MathFn, Module, Op, Operand, Personality, Position, RegClass, Result, SlotData,
+    SwitchCase, Symbol, Value,
 };
 
 pub(super) struct BodyParser<'a, 'p> {
@@ -41,6 +42,8 @@ impl BodyParser<'_, '_> {
             let start = self.lexer;
             if self.lexer.eat_word("orphan") {
                 orphans.push(self.lexer.symbol(self.names.module)?);
+            } else if self.lexer.eat_word("personality") {
+                self.func.personality = Some(self.personality()?);
             } else if self.lexer.eat_word("frame") {
                 self.frame_facts()?;
             } else if let Some(number) = self.lexer.numbered("slot") {
@@ -55,6 +58,21 @@ impl BodyParser<'_, '_> {
             }
             self.lexer.end_line()?;
         }
+    }
+
+    fn personality(&mut self) -> Result<Personality> {
+        let (lexer, module) = (&mut self.lexer, self.names.module);
+        let mut personality = Personality::new(lexer.symbol(module)?);
+        if lexer.eat_word("types") {
+            while !lexer.is_at_line_end() {
+                personality.types.push(if lexer.eat_word("any") {
+                    None
+                } else {
+                    Some(lexer.symbol(module)?)
+                });
+            }
+        }
+        Ok(personality)
     }
 
     fn frame_facts(&mut self) -> Result<()> {
@@ -83,6 +101,7 @@ impl BodyParser<'_, '_> {
         let mut slot = SlotData::new(kind, lexer.number()?, 1);
         slot.align_log2 = if lexer.eat_word("align") { lexer.alignment()? } else { 0 };
         slot.offset = if lexer.eat_word("at") { lexer.number()? } else { 0 };
+        slot.exposure = lexer.word(Exposure::from_name).unwrap_or(Exposure::Plain);
         Ok(slot)
     }
 

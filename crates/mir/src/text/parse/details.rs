@@ -4,8 +4,8 @@ use super::body::BodyParser;
 use super::lexer::{Lexer, Token};
 use crate::text::spelling;
 use crate::{
-    AsmOperand, AsmRole, CallInfo, Effects, InlineAsm, Inst, MemInfo, MemObject, Op, Ordering, Result, Type,
-    TypeTag, UnitSet,
+    AsmOperand, AsmRole, CallInfo, Clause, Effects, Handlers, InlineAsm, Inst, MemInfo, MemObject, Op,
+    Ordering, Result, Type, TypeTag, UnitSet,
 };
 
 impl BodyParser<'_, '_> {
@@ -37,6 +37,8 @@ impl BodyParser<'_, '_> {
                 let source = self.access(implied)?;
                 self.func.add_mem_info(source);
             }
+        } else if op == Op::CheckUnwind {
+            head.aux = self.func.add_handlers(self.lexer.handlers()?);
         } else if op == Op::InlineAsm {
             head.aux = self.func.add_inline_asm(self.lexer.inline_asm()?);
         } else if (op == Op::JumpTable || effects == Effects::TERMINATOR) && self.lexer.eat_word("table") {
@@ -92,6 +94,19 @@ impl Lexer<'_> {
             }
         }
         Ok(units)
+    }
+
+    fn handlers(&mut self) -> Result<Handlers> {
+        let mut clauses = Vec::new();
+        loop {
+            if self.eat_word("catch") {
+                clauses.push(Clause::Catch(self.number()?));
+            } else if self.eat_word("filter") {
+                clauses.push(Clause::Filter(std::iter::from_fn(|| self.optional_number()).collect()));
+            } else {
+                return Ok(Handlers { clauses, is_cleanup: self.eat_word("cleanup") });
+            }
+        }
     }
 
     fn inline_asm(&mut self) -> Result<InlineAsm> {

@@ -17,7 +17,7 @@ use crate::debug::{Node, NodeId};
 use crate::{
     AbiParam, Attributes, CallConv, Comdat, ComdatData, Data, DataLayout, DataReloc, Definition, Extension,
     Function, HashMap, Initializer, Linkage, Machine, Module, ParamRole, Phase, Program, Result, Signature,
-    Symbol, SymbolData, SymbolKind, TlsModel, TypeTag, Visibility,
+    StackProtector, Symbol, SymbolData, SymbolKind, TlsModel, TypeTag, Visibility,
 };
 
 /// Gives the machine that a function with some attributes is compiled for.
@@ -310,6 +310,11 @@ impl ModuleParser<'_, '_> {
             func.attributes.cpu = Some(lexer.utf8_string()?.into());
         } else if lexer.eat_word("features") {
             func.attributes.features = Some(lexer.utf8_string()?.into());
+        } else if lexer.eat_word("stack_protector") {
+            let named =
+                lexer.keyword(&[("strong", StackProtector::Strong), ("always", StackProtector::Always)]);
+            func.attributes.stack_protector =
+                Some(named.map_or_else(|| lexer.number().map(StackProtector::Arrays), Ok)?);
         } else if lexer.eat_word("max_group_size") {
             func.attributes.max_group_size = Some(lexer.number()?);
         } else if let Some(phase) = lexer.word(Phase::from_name) {
