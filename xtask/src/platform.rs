@@ -30,6 +30,11 @@ pub(crate) trait Platform: Sync {
     /// Runs [`PROGRAM`], and with `count` writes [`PROFILE`].
     fn run(&self, count: bool) -> Result<Cmd>;
 
+    /// Runs [`PROGRAM`] once gdb has connected to the file `socket`, if gdb knows the machine.
+    fn run_for_debugger(&self, _socket: &str) -> Option<Result<Cmd>> {
+        None
+    }
+
     /// Checks a file that the back end has written, where the format has a validator.
     fn validate(&self, _file: &std::path::Path) -> Result<()> {
         Ok(())
@@ -109,6 +114,10 @@ impl Platform for Glibc {
 
     fn run(&self, count: bool) -> Result<Cmd> {
         emulate(self.qemu, &["-L", &format!("/usr/{}", self.gnu_triple)], count)
+    }
+
+    fn run_for_debugger(&self, socket: &str) -> Option<Result<Cmd>> {
+        Some(emulate(self.qemu, &["-g", socket], false))
     }
 
     fn cpp_library(&self) -> Option<Package> {

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{Read, Seek};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -27,6 +27,16 @@ pub(crate) struct Cmd {
     stdin: Option<PathBuf>,
     cpu_seconds: u64,
     empty_environment: bool,
+}
+
+/// A command that runs until this is dropped.
+pub(crate) struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
 }
 
 /// What a finished command left behind.
@@ -96,13 +106,11 @@ impl Cmd {
         Self { words: Cmd::new(this).args(["measure", "--"]).args(&self.words).words, ..self }
     }
 
-    /// Runs to the end, whatever the exit status.
-    pub(crate) fn output(&self) -> Result<Output> {
-        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    fn spawn(&self, stdout: Stdio, stderr: Stdio) -> Result<Child> {
         let mut command = Command::new("prlimit");
         command.arg(format!("--cpu={}:{}", self.cpu_seconds, self.cpu_seconds + 2));
         command.args(["--core=0", &format!("--fsize={MAX_FILE_BYTES}"), "--"]).args(&self.words);
-        command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        command.stdout(stdout).stderr(stderr);
         command.stdin(match &self.stdin {
             Some(path) => File::open(path).with_context(|| path.display().to_string())?.into(),
             None => Stdio::null(),
@@ -113,7 +121,18 @@ impl Cmd {
         if self.empty_environment {
             command.env_clear();
         }
-        let mut child = command.spawn().with_context(|| format!("cannot start prlimit for `{self}`"))?;
+        command.spawn().with_context(|| format!("cannot start prlimit for `{self}`"))
+    }
+
+    /// Starts the command, whose output is discarded.
+    pub(crate) fn start(&self) -> Result<Running> {
+        self.spawn(Stdio::null(), Stdio::null()).map(Running)
+    }
+
+    /// Runs to the end, whatever the exit status.
+    pub(crate) fn output(&self) -> Result<Output> {
+        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let mut child = self.spawn(stdout.try_clone()?.into(), stderr.try_clone()?.into())?;
         let patience = Duration::from_secs(self.cpu_seconds * WALL_SECONDS_PER_CPU_SECOND);
         let status = match child.wait_timeout(patience)? {
             Some(status) => status,

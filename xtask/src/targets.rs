@@ -300,6 +300,12 @@ impl Target {
         Box::leak(Box::new(Self { optimizes: true, ..*self }))
     }
 
+    /// This machine, for IR with debug information.
+    pub(crate) fn debugging(&self) -> &'static Self {
+        let cflags = [self.cflags, &["-g", "-fdebug-compilation-dir=."]].concat().leak();
+        Box::leak(Box::new(Self { cflags, ..*self }))
+    }
+
     /// clang, set up for this machine.
     pub(crate) fn clang(&self) -> Cmd {
         Cmd::new("clang-22")

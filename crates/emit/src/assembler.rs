@@ -6,8 +6,9 @@
 use std::fmt;
 
 use defuse_mir::entity::EntityRef;
-use defuse_mir::{Module, Result, Symbol};
+use defuse_mir::{Inst, Module, Result, Symbol};
 
+use crate::debug::Start;
 use crate::islands::{self, Literal};
 use crate::{Chunk, Reloc, RelocTarget};
 
@@ -59,6 +60,7 @@ pub trait Relaxable: Sized {
 pub struct Addresses {
     function: usize,
     offsets: Vec<u32>,
+    starts: Vec<Start>,
 }
 
 impl Addresses {
@@ -66,6 +68,11 @@ impl Addresses {
     #[inline]
     pub fn of(&self, label: Label) -> u32 {
         self.offsets[label.0 as usize]
+    }
+
+    /// Where the instructions that were given to [`Assembler::locate`] start, in order.
+    pub fn starts(&self) -> &[Start] {
+        &self.starts
     }
 
     /// The name of `label` in assembly.
@@ -109,6 +116,8 @@ fn padding_before(start: u32, bytes: u32, boundary: u32) -> u32 {
 pub(crate) struct Piece<R> {
     pub(crate) bytes: u32,
     pub(crate) text: u32,
+    /// How many instructions have been located before it.
+    pub(crate) starts: u32,
     pub(crate) kind: Kind<R>,
 }
 
@@ -121,6 +130,8 @@ pub struct Assembler<R: Relaxable> {
     labels: Addresses,
     last_break: usize,
     has_literals: bool,
+    /// Whether the function has debug information.
+    pub(crate) is_described: bool,
 }
 
 impl<R: Relaxable> Assembler<R> {
@@ -130,9 +141,10 @@ impl<R: Relaxable> Assembler<R> {
             fixed: Chunk::new(with_text),
             mode,
             pieces: Vec::with_capacity(labels * 3),
-            labels: Addresses { function: function.index(), offsets: vec![0; labels] },
+            labels: Addresses { function: function.index(), offsets: vec![0; labels], starts: Vec::new() },
             last_break: 0,
             has_literals: false,
+            is_described: false,
         }
     }
 
@@ -149,7 +161,17 @@ impl<R: Relaxable> Assembler<R> {
 
     fn push(&mut self, kind: Kind<R>) {
         let text = self.fixed.text.as_ref().map_or(0, String::len) as u32;
-        self.pieces.push(Piece { bytes: self.fixed.bytes.len() as u32, text, kind });
+        let starts = self.labels.starts.len() as u32;
+        self.pieces.push(Piece { bytes: self.fixed.bytes.len() as u32, text, starts, kind });
+    }
+
+    /// Says that the code of `inst` comes next, for debug information. The layout does not depend on this.
+    #[inline]
+    pub fn locate(&mut self, inst: Inst) {
+        if self.is_described {
+            let text = self.fixed.text.as_ref().map_or(0, String::len);
+            self.labels.starts.push(Start::new(inst, self.fixed.bytes.len(), text));
+        }
     }
 
     /// Puts `label` here.
@@ -238,7 +260,9 @@ impl<R: Relaxable> Assembler<R> {
         }
         // A last piece, so that the fixed bytes after all others are copied too.
         self.align(1);
-        Ok((self.write(module), self.labels))
+        let mut starts = std::mem::take(&mut self.labels.starts);
+        let chunk = self.write(module, &mut starts);
+        Ok((chunk, Addresses { starts, ..self.labels }))
     }
 
     /// Gives each label and piece its offset, with every piece in its present or its longest form.
@@ -261,7 +285,7 @@ impl<R: Relaxable> Assembler<R> {
         }
     }
 
-    fn write(&self, module: &Module) -> Chunk {
+    fn write(&self, module: &Module, starts: &mut [Start]) -> Chunk {
         let mut out = Chunk::new(self.fixed.text.is_some());
         out.bytes.reserve(self.fixed.bytes.len() + self.pieces.len() * 2);
         let mark = |out: &mut Chunk, is_data: bool| {
@@ -271,11 +295,17 @@ impl<R: Relaxable> Assembler<R> {
         };
         mark(&mut out, false);
         let mut relocs = self.fixed.relocs.iter().peekable();
-        let (mut bytes, mut text) = (0, 0);
+        let (mut bytes, mut text, mut located) = (0, 0, 0);
         for piece in &self.pieces {
             let shift = out.offset() - bytes as u64;
             while let Some(reloc) = relocs.next_if(|reloc| reloc.offset < u64::from(piece.bytes)) {
                 out.relocs.push(Reloc { offset: reloc.offset + shift, ..*reloc });
+            }
+            for start in
+                &mut starts[std::mem::replace(&mut located, piece.starts as usize)..piece.starts as usize]
+            {
+                start.offset += shift as u32;
+                start.text += (out.text.as_ref().map_or(0, String::len) - text) as u32;
             }
             out.put(&self.fixed.bytes[bytes..piece.bytes as usize]);
             if let (Some(to), Some(from)) = (&mut out.text, &self.fixed.text) {

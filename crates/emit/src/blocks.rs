@@ -3,6 +3,7 @@
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{Block, Function, Module, Result};
 
+use crate::debug::{Description, Storage};
 use crate::{Addresses, Assembler, FunctionCode, Label, Relaxable, symbol_name};
 
 impl From<Block> for Label {
@@ -38,6 +39,9 @@ impl TwoWay {
 impl<R: Relaxable> Assembler<R> {
     /// Starts `block` here: binds its label if a branch may name it, and defines its symbol.
     pub fn start_block(&mut self, func: &Function, module: &Module, block: Block) {
+        if block == func.entry() {
+            self.is_described = module.symbol(func.symbol).debug.is_some();
+        }
         let is_named = |edge| {
             let source = func.edge_source(edge);
             Some(source) != func.prev_block(block)
@@ -63,12 +67,28 @@ impl<R: Relaxable> Assembler<R> {
         module: &Module,
         align_log2: u8,
     ) -> Result<(FunctionCode, Addresses)> {
+        self.finish_with_variables(func, module, align_log2, None)
+    }
+
+    /// Like [`Assembler::finish_function`]. If there is debug information, `storage` helps to find the variables.
+    ///
+    /// # Errors
+    /// If a branch cannot reach its label, or debug metadata is malformed.
+    pub fn finish_with_variables(
+        self,
+        func: &Function,
+        module: &Module,
+        align_log2: u8,
+        storage: Option<&dyn Storage>,
+    ) -> Result<(FunctionCode, Addresses)> {
         let origin = module.symbol(func.symbol).origin;
         let (chunk, addresses) = self.finish(module).map_err(|error| error.or_at(origin))?;
         let mut code = FunctionCode::new(func.symbol, chunk, align_log2);
         let placed =
             func.blocks().filter_map(|block| Some((func.block_label(block)?, addresses.of(block.into()))));
         code.labels = func.orphaned_labels().map(|symbol| (symbol, 0)).chain(placed).collect();
+        code.description =
+            Description::new(func, module, addresses.starts(), code.chunk.offset() as u32, storage)?;
         Ok((code, addresses))
     }
 }

@@ -21,6 +21,8 @@ pub enum RelocTarget {
     SectionOf(Symbol),
     /// A word of the object's own that holds the address of this symbol.
     Cell(Symbol),
+    /// The start of the section of the description that was added with this index.
+    Description(u32),
 }
 
 /// A place for the linker to fill in.

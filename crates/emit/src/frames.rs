@@ -51,16 +51,29 @@ pub enum FrameRule {
     Intact(u16),
 }
 
+impl FrameRule {
+    pub(crate) fn instruction(self) -> CallFrameInstruction {
+        match self {
+            FrameRule::Address(reg, offset) => CallFrameInstruction::Cfa(Register(reg), offset),
+            FrameRule::Saved(reg, offset) => CallFrameInstruction::Offset(Register(reg), offset),
+            FrameRule::Intact(reg) => CallFrameInstruction::Restore(Register(reg)),
+        }
+    }
+}
+
 /// The rules of one function, in the order of its code.
 #[derive(Debug)]
 pub struct CallFrames {
+    /// Whether the rules go in `.eh_frame`, and are not just for a debugger.
+    is_loaded: bool,
     rules: Vec<(Label, FrameRule)>,
     /// The personality routine, and the index of the companion that is the exception table.
     handling: Option<(Symbol, u8)>,
 }
 
 /// The bytes of an entry, and the places in them that hold addresses.
-struct Entry(EndianVec<RunTimeEndian>, Vec<Relocation>);
+#[derive(Clone)]
+pub(crate) struct Entry(pub(crate) EndianVec<RunTimeEndian>, pub(crate) Vec<Relocation>);
 
 impl RelocateWriter for Entry {
     type Writer = EndianVec<RunTimeEndian>;
@@ -82,7 +95,22 @@ impl CallFrames {
     /// Starts on the function whose first instruction comes next in `code`.
     pub fn new<R: Relaxable>(code: &mut Assembler<R>) -> CallFrames {
         code.fixed.line(format_args!(".cfi_startproc"));
-        CallFrames { rules: Vec::new(), handling: None }
+        CallFrames { is_loaded: true, ..CallFrames::for_debugger() }
+    }
+
+    /// Starts on a function that has no unwind table, but debug information.
+    pub fn for_debugger() -> CallFrames {
+        CallFrames { is_loaded: false, rules: Vec::new(), handling: None }
+    }
+
+    /// Gives the rules to the debug information of the finished function `code`.
+    pub fn describe(self, convention: FrameConvention, code: &mut FunctionCode, labels: &Addresses) {
+        if let Some(description) = &mut code.description {
+            description.set_frame(
+                convention,
+                self.rules.iter().map(|&(label, rule)| (labels.of(label), rule)).collect(),
+            );
+        }
     }
 
     /// Makes `rules` hold from the next instruction of `code` on.
@@ -92,6 +120,7 @@ impl CallFrames {
             self.rules.push((*here.get_or_insert_with(|| code.here()), rule));
             let out = &mut code.fixed;
             match rule {
+                _ if !self.is_loaded => {}
                 FrameRule::Address(reg, offset) => out.line(format_args!(".cfi_def_cfa\t{reg}, {offset}")),
                 FrameRule::Saved(reg, offset) => out.line(format_args!(".cfi_offset\t{reg}, {offset}")),
                 FrameRule::Intact(reg) => out.line(format_args!(".cfi_restore\t{reg}")),
@@ -150,12 +179,7 @@ impl CallFrames {
             own.lsda = Some(Address::Symbol { symbol: 2, addend: 0 });
         }
         for (label, rule) in self.rules {
-            let instruction = match rule {
-                FrameRule::Address(reg, offset) => CallFrameInstruction::Cfa(Register(reg), offset),
-                FrameRule::Saved(reg, offset) => CallFrameInstruction::Offset(Register(reg), offset),
-                FrameRule::Intact(reg) => CallFrameInstruction::Restore(Register(reg)),
-            };
-            own.add_instruction(labels.of(label), instruction);
+            own.add_instruction(labels.of(label), rule.instruction());
         }
         let mut table = FrameTable::default();
         let common = table.add_cie(common);

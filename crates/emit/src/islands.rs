@@ -126,7 +126,7 @@ pub(crate) fn place<R: Relaxable>(
     let mut placed = Vec::with_capacity(pieces.len() + 16);
     let mut pending = Pending::default();
     for (index, piece) in pieces.into_iter().enumerate() {
-        let Piece { bytes, text, .. } = piece;
+        let Piece { bytes, text, starts, .. } = piece;
         match piece.kind {
             Kind::Wants { literal, label, reach } => pending.add(literal, label, offsets[index] + reach),
             Kind::Break { is_barrier } => {
@@ -137,7 +137,7 @@ pub(crate) fn place<R: Relaxable>(
                 if to.offset <= deadline && newcomers_fit {
                     continue;
                 }
-                let mut push = |kind| placed.push(Piece { bytes, text, kind });
+                let mut push = |kind| placed.push(Piece { bytes, text, starts, kind });
                 let after = (!is_barrier).then(&mut new_label);
                 after.into_iter().for_each(|label| push(Kind::Variable(R::jump(mode, label))));
                 push(Kind::Align(4));

@@ -7,6 +7,8 @@
 mod assembler;
 mod blocks;
 mod chunk;
+pub mod debug;
+pub mod dwarf;
 mod elf;
 mod exceptions;
 mod frames;

@@ -3,6 +3,7 @@
 use defuse_mir::{Module, Result, Symbol};
 
 use crate::Chunk;
+use crate::debug::Description;
 use crate::sections::Sections;
 
 /// Adds an offset to the bytes that start at a relocation of some kind.
@@ -39,6 +40,12 @@ pub struct Format {
     pub absent_space: Option<u8>,
     /// The header's ABI and its version, if they are not those of System V.
     pub os_abi: Option<(u8, u8)>,
+    /// Whether DWARF describes types and variables too, and not only lines and functions.
+    pub describes_variables: bool,
+    /// The relocation for a variable's offset in its thread's block, and what follows its symbol in assembly.
+    pub thread_offset_reloc: Option<(u32, &'static str)>,
+    /// What that relocation subtracts from the offset.
+    pub thread_offset_bias: i64,
     /// The directives at the top of assembly text.
     pub preamble: String,
     /// Sections that are not loaded, as name, type and content. Assembly has the preamble for them.
@@ -62,6 +69,9 @@ impl Format {
             space_section: None,
             absent_space: None,
             os_abi: None,
+            describes_variables: false,
+            thread_offset_reloc: None,
+            thread_offset_bias: 0,
             preamble: String::new(),
             notes: Vec::new(),
         }
@@ -116,6 +126,8 @@ pub struct FunctionCode {
     pub labels: Vec<(Symbol, u32)>,
     /// The data that describes it.
     pub companions: Vec<Companion>,
+    /// What a debugger is told of it.
+    pub description: Option<Box<Description>>,
 }
 
 impl FunctionCode {
@@ -131,6 +143,7 @@ impl FunctionCode {
             preamble,
             labels,
             companions,
+            description: None,
         }
     }
 }
@@ -142,6 +155,8 @@ pub struct Object<'a> {
     pub(crate) functions: &'a [FunctionCode],
     pub(crate) sections: Sections,
     pub(crate) descriptions: Vec<Chunk>,
+    /// For assembly, the source files that the lines of functions name.
+    pub(crate) files: crate::dwarf::Files,
 }
 
 impl<'a> Object<'a> {
@@ -156,6 +171,7 @@ impl<'a> Object<'a> {
             functions,
             sections: Sections::new(module, format, functions)?,
             descriptions: Vec::new(),
+            files: Default::default(),
         })
     }
 
@@ -176,8 +192,9 @@ impl<'a> Object<'a> {
     ///
     /// # Errors
     /// If data holds an address that the target has no relocation for.
-    pub fn to_elf(&self) -> Result<Vec<u8>> {
-        crate::elf::write(self)
+    pub fn to_elf(mut self) -> Result<Vec<u8>> {
+        self.add_dwarf(false)?;
+        crate::elf::write(&self)
     }
 
     /// The assembly text. The functions must have been assembled with text.
@@ -185,8 +202,9 @@ impl<'a> Object<'a> {
     /// # Errors
     /// If a name has bytes that assembly cannot spell, or data holds a difference of addresses that no
     /// assembler could turn into a relocation.
-    pub fn to_assembly(&self) -> Result<Vec<u8>> {
-        crate::elf::check_differences(self)?;
-        crate::text::write(self)
+    pub fn to_assembly(mut self) -> Result<Vec<u8>> {
+        crate::elf::check_differences(&self)?;
+        self.add_dwarf(true)?;
+        crate::text::write(&self)
     }
 }

@@ -64,6 +64,8 @@ pub(crate) struct Sections {
     /// The places of each function's companions.
     pub(crate) companions: Vec<Vec<Place>>,
     pub(crate) cells: HashMap<Symbol, Place>,
+    /// The section of each description.
+    pub(crate) descriptions: Vec<usize>,
 }
 
 impl Sections {
@@ -118,7 +120,15 @@ impl Sections {
 
     pub(crate) fn add_description(&mut self, name: &str, align_log2: u8, size: u64, index: usize) {
         let model = Section { kind: SHT_PROGBITS, align_log2, size, ..Section::default() };
-        self.append(Key { name: name.into(), group: None, owner: None }, model, Item::Description(index));
+        let place =
+            self.append(Key { name: name.into(), group: None, owner: None }, model, Item::Description(index));
+        self.descriptions.push(place.section);
+    }
+
+    /// Lets the linker merge the strings of the description that was added last.
+    pub(crate) fn merge_description(&mut self) {
+        let section = &mut self.all[*self.descriptions.last().expect("there is one")];
+        (section.flags, section.entry_size) = (SHF_MERGE | SHF_STRINGS, 1);
     }
 
     fn add_function(&mut self, declared: &SymbolData, format: &Format, index: usize, code: &FunctionCode) {

@@ -34,10 +34,11 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn module(&mut self) -> fmt::Result {
-        let Object { module, format, functions, sections, descriptions } = self.object;
+        let Object { module, format, functions, sections, descriptions, files } = self.object;
         if let Some(name) = &module.source_name {
             writeln!(self.out, "\t.file\t\"{}\"", escaped(name))?;
         }
+        write!(self.out, "{files}")?;
         let is_spelt = |&(_, item): &(u64, Item)| match item {
             Item::Companion(function, which) => functions[function].companions[which].chunk.text.is_some(),
             _ => true,
@@ -210,6 +211,7 @@ impl Printer<'_> {
         self.binding(declared)?;
         writeln!(self.out, "\t.p2align\t{}", code.align_log2.max(declared.align_log2))?;
         let body = code.chunk.text.as_deref().expect("the function was assembled with text");
+        let body = self.object.files.annotate(code.description.as_deref(), body);
         writeln!(self.out, "{}{name}:\n{body}\t.size\t{name}, .-{name}", code.preamble)
     }
 

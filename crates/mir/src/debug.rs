@@ -61,6 +61,12 @@ coded_enum! {
         Expression "expression",
         /// A line and column in a scope, and the call that it was inlined at.
         Location "location",
+        /// A type that a template was given.
+        TemplateType "template_type",
+        /// A constant that a template was given, or a pack of arguments, as its tag says.
+        TemplateValue "template_value",
+        /// A namespace or a declaration that a scope uses, as its tag says.
+        Import "import",
         /// Anything else.
         Other "other",
     }
@@ -90,7 +96,7 @@ coded_enum! {
         ScopeLine "scope_line",
         /// The location of the call that this one was inlined at.
         InlinedAt "inlined_at",
-        /// What tells apart the blocks of one line.
+        /// What tells apart the blocks of one line; or the member that tells which variant is there.
         Discriminator "discriminator",
         /// Its type, or the type that it is made from. None is `void`.
         Type "type",
@@ -150,6 +156,18 @@ coded_enum! {
         Convention "convention",
         /// A pointer's address space.
         AddressSpace "address_space",
+        /// A static member's constant, the number that selects a variant, or the class of a pointer to a member.
+        Extra "extra",
+        /// A list of what a template was given.
+        Parameters "parameters",
+        /// The class that holds the pointer to the table of virtual functions.
+        Container "container",
+        /// A virtual function's place in that table.
+        VirtualIndex "virtual_index",
+        /// A unit's list of [`Kind::Import`]s.
+        Imports "imports",
+        /// What is imported.
+        Entity "entity",
     }
 }
 
@@ -181,6 +199,26 @@ bitflags::bitflags! {
         const STATIC = 1 << 10;
         /// The enumeration is a scope.
         const ENUM_CLASS = 1 << 11;
+        /// The member is private.
+        const PRIVATE = 1 << 12;
+        /// The member is protected.
+        const PROTECTED = 1 << 13;
+        /// The member is public.
+        const PUBLIC = Self::PRIVATE.bits() | Self::PROTECTED.bits();
+        /// The base or the function is virtual.
+        const VIRTUAL = 1 << 14;
+        /// The function is virtual and need not be defined.
+        const PURE_VIRTUAL = 1 << 15;
+        /// The parameter is `this`.
+        const OBJECT_POINTER = 1 << 16;
+        /// Calls pass objects of the type as values.
+        const BY_VALUE = 1 << 17;
+        /// Calls pass the addresses of objects of the type.
+        const BY_REFERENCE = 1 << 18;
+        /// Its members are also those of the scope around it.
+        const TRANSPARENT = 1 << 19;
+        /// The program starts with this function.
+        const MAIN = 1 << 20;
     }
 }
 
@@ -331,6 +369,12 @@ impl DebugInfo {
     pub fn location(&self, origin: Origin) -> Option<NodeId> {
         self.source.as_ref()?;
         self.locations.read().unwrap_or_else(PoisonError::into_inner).get(&origin).copied()
+    }
+
+    /// [`DebugInfo::location`] of each of `origins`.
+    pub fn locations_of(&self, origins: impl Iterator<Item = Origin>) -> Vec<Option<NodeId>> {
+        let locations = self.locations.read().unwrap_or_else(PoisonError::into_inner);
+        origins.map(|origin| locations.get(&origin).copied()).collect()
     }
 
     /// Where the location or declaration `id` is, if it has a file and a line.

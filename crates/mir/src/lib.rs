@@ -38,8 +38,8 @@ pub use error::{Error, Origin, Result};
 pub use exception::{Clause, Handlers, Personality};
 pub use frame::{Exposure, Frame, SlotData, SlotKind, StackProtector};
 pub use function::{
-    Attributes, DebugPoint, DebugRecord, DebugValue, EdgeKind, Function, Head, Phase, Position, SwitchCase,
-    ValueDef,
+    Attributes, DebugPoint, DebugRecord, DebugValue, EdgeKind, Function, Head, Holder, Phase, Position,
+    SwitchCase, ValueDef,
 };
 pub use machine::{Bank, BankDesc, ClassDesc, InstDesc, Machine, OperandDesc, Reg, RegClass, RegDesc};
 pub use memory::{AtomicOp, MemFlags, MemInfo, MemObject, Ordering};

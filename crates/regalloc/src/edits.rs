@@ -198,7 +198,7 @@ impl Writer<'_> {
                 let model = info.def.unwrap();
                 let def = self.func.defs(model)[0].with_reg(to);
                 let uses = SmallVec::<[Operand; 4]>::from_slice(self.func.uses(model));
-                self.func.insert(position, self.func.head(model), &[def], &uses, self.func.origin(model));
+                self.func.insert(position, self.func.head(model), &[def], &uses, origin);
                 3
             }
             (Place::Reg(to), slot) => {

@@ -40,6 +40,7 @@ struct Fast {
 
 pub(crate) fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
     cx.with_scratch(|fast: &mut Fast, cx| {
+        let params = crate::records::name_values(func, cx);
         let registers = cx.subtarget.registers(func);
         fast.walker.reset(func, registers, false);
         fast.sightings.clear();
@@ -54,6 +55,7 @@ pub(crate) fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
         let Walker { edits, values, .. } = &mut fast.walker;
         edits.share_slots(func, values, &mut fast.tenants);
         edits.apply(func, values, cx);
+        params.place(func, edits, |_, _| None);
         Ok(())
     })
 }

@@ -16,6 +16,7 @@ mod global;
 mod moves;
 mod pool;
 mod prepare;
+mod records;
 #[cfg(test)]
 mod tests;
 mod values;

@@ -139,6 +139,8 @@ impl Target for Arm {
         format.explicit_addends = false;
         format.initializer_reloc = Some((elf::R_ARM_TARGET1, "(target1)"));
         format.type_prefix = '%';
+        format.describes_variables = true;
+        format.thread_offset_reloc = Some((elf::R_ARM_TLS_LDO32, "(tlsldo)"));
         format.position_independent = options.position_independent;
         (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
         format.preamble = attributes::preamble(module, options, &features);

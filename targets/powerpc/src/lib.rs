@@ -141,6 +141,9 @@ impl Target for PowerPc {
             _ => None,
         });
         format.flags = ELF_V2;
+        format.describes_variables = true;
+        format.thread_offset_reloc = Some((elf::R_PPC64_DTPREL64, "@dtprel"));
+        format.thread_offset_bias = 0x8000;
         // As with llc, all code is position-independent, and so is data.
         format.position_independent = true;
         (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);

@@ -35,6 +35,9 @@ pub(crate) struct Options {
     /// Give both back ends bitcode rather than text
     #[arg(long)]
     bitcode: bool,
+    /// Give both back ends IR with debug information
+    #[arg(short = 'g')]
+    debug: bool,
     /// Leave out time and memory, and reuse llc's cached results
     #[arg(long)]
     no_time: bool,
@@ -109,6 +112,7 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
     for target in targets {
         for &program in programs {
+            let target = if options.debug { target.debugging() } else { target };
             let subject = Subject::new(target, program, level, options.runs)?;
             let subject = if options.bitcode { subject.in_bitcode()? } else { subject };
             let result = match options.functions {

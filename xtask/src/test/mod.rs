@@ -2,11 +2,13 @@
 
 mod abi;
 mod bitcode;
-mod drop_in;
 mod cpp;
+mod debug;
+mod drop_in;
 mod loops;
 mod rust;
 mod suites;
+mod variables;
 
 use std::io::{BufRead, BufReader};
 use std::process::{ExitCode, Stdio};

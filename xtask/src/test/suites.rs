@@ -42,6 +42,8 @@ pub(crate) enum Suite {
     Cpp,
     /// tests/rust, with core and alloc from rustc
     Rust,
+    /// tests/debug and random functions under gdb, and that -g leaves the code alone
+    Debug,
     /// Finished modules, with no linker and no C library
     Module,
     /// The same object from bitcode as from its text
@@ -56,6 +58,8 @@ pub(crate) enum Suite {
     Loops,
     /// Many more of those
     ManyLoops,
+    /// The debug suite on Lua, SQLite and many more random functions
+    ManyVariables,
     /// tests/bpf and the kernel's selftests, in the running kernel
     Bpf,
     /// tests/amdgpu and random kernels, on the emulator
@@ -118,7 +122,10 @@ impl fmt::Display for Suite {
 
 impl Suite {
     pub(super) fn is_long(self) -> bool {
-        matches!(self, Self::ManyLoops | Self::Lua | Self::Sqlite | Self::Torture | Self::Csmith)
+        matches!(
+            self,
+            Self::ManyLoops | Self::ManyVariables | Self::Lua | Self::Sqlite | Self::Torture | Self::Csmith
+        )
     }
 
     pub(super) fn tells_processors_apart(self) -> bool {
@@ -140,6 +147,7 @@ impl Suite {
                 .concat();
             }
             Self::Rust => &rust::packages(target)[..],
+            Self::Debug | Self::ManyVariables => &[packages::LLVM, super::debug::GDB],
             Self::Torture => Corpus::Torture.packages(),
             Self::Csmith => Corpus::Csmith.packages(),
             _ => &[],
@@ -199,6 +207,8 @@ impl Suite {
             Self::Abi => abi::checks(target),
             Self::Cpp => cpp::checks(target, level, backend.is_defuse)?,
             Self::Rust => rust::checks(target),
+            Self::Debug => super::debug::checks(target, level, &[&ZLIB], 4)?,
+            Self::ManyVariables => super::debug::checks(target, level, &[&LUA, &SQLITE], 60)?,
             Self::Asm => executed(mixed()?, through_assembly),
             Self::GnuLd => executed(mixed()?, with_gnu_ld),
             Self::Pic => {

@@ -6,7 +6,7 @@ mod sharing;
 
 use defuse_mir::entity::{EntityRef, SecondaryMap};
 use defuse_mir::{
-    Effects, Error, Exposure, Function, Inst, Op, Operand, Result, Slot, SlotKind, UnitSet, Value,
+    Effects, Error, Exposure, Function, Inst, Op, Operand, Result, Slot, SlotData, SlotKind, UnitSet, Value,
 };
 use defuse_target::Context;
 
@@ -81,8 +81,16 @@ pub fn lay_out(func: &mut Function, context: &mut Context<'_>) -> Result<Needs> 
                 .for_each(|(slot, _)| heat[slot] += weight);
         }
     }
-    func.redirect_debug_slots(|slot| (heat[slot] > 0.0).then_some(slot));
+    if func.has_debug_records() {
+        let is_laid_out =
+            |(slot, data): (Slot, &SlotData)| heat[slot] > 0.0 || data.kind == SlotKind::Incoming;
+        let kept: Vec<bool> = func.frame.slots.iter().map(is_laid_out).collect();
+        func.redirect_debug_slots(|slot| kept[slot.index()].then_some(slot));
+    }
     let slots = &mut func.frame.slots;
+    // What gets no place must not seem to overlap what does.
+    let unused = slots.iter_mut().filter(|(slot, data)| data.kind == SlotKind::Spill && heat[*slot] == 0.0);
+    unused.for_each(|(_, data)| data.size = 0);
     let mut order: Vec<Slot> = slots
         .keys()
         .filter(|&slot| heat[slot] > 0.0 && matches!(slots[slot].kind, SlotKind::Local | SlotKind::Spill))

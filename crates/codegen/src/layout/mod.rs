@@ -18,6 +18,12 @@ pub(crate) fn append_copy(func: &mut Function, from: Block, to: Block) {
     let mut next = func.first_inst(from);
     while let Some(inst) = next {
         next = func.next_inst(inst);
+        if func.has_debug_records() && func.phase == defuse_mir::Phase::Allocated {
+            func.copy_debug_records(
+                func.debug_point(Position::Before(inst)),
+                func.debug_point(Position::End(to)),
+            );
+        }
         let operands = SmallVec::<[Operand; 8]>::from_slice(func.operands(inst));
         let (defs, uses) = operands.split_at(func.defs(inst).len());
         func.insert(Position::End(to), func.head(inst), defs, uses, func.origin(inst));

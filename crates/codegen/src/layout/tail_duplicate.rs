@@ -70,9 +70,9 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
         if pays {
             func.remove(func.terminator(block));
             func.clear_successors(block);
-            func.skip_debug_records(target, func.debug_point(defuse_mir::Position::End(block)));
             append_copy(func, target, block);
             if func.predecessor_count(target) == 0 {
+                func.drop_debug_records(target);
                 func.remove_block(target);
             }
             context.count("tail-duplicate.copied");

@@ -170,6 +170,9 @@ fn merge(func: &mut Function, starts: &[Inst]) -> Vec<Inst> {
                 mem.object = if mem.object == other.object { mem.object } else { MemObject::Unknown };
                 func.set_mem_info(survivor, mem);
             }
+            if func.origin(survivor) != func.origin(inst) {
+                func.forget_origin(survivor);
+            }
             (kept, dropped) = (func.next_inst(survivor), func.next_inst(inst));
             func.remove(inst);
         }

@@ -94,7 +94,7 @@ impl Forms {
         self.forms.get(value.index()).copied().unwrap_or_default()
     }
 
-    fn parts(&self, value: Value) -> &[Value] {
+    pub(super) fn parts(&self, value: Value) -> &[Value] {
         let form = self.get(value);
         &self.pool[form.start as usize..][..form.len as usize]
     }

@@ -20,6 +20,7 @@ mod forms;
 mod memory;
 mod narrow;
 mod params;
+mod records;
 mod simd;
 mod vector;
 mod wide;
@@ -72,6 +73,7 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
     let (module, legal, optimizes) = (cx.module, cx.subtarget.legality(), cx.optimizes(func));
     cx.with_scratch(|scratch: &mut Scratch, cx| {
         scratch.forms.clear();
+        records::prepare(func, legal);
         scratch.plan.reset(func, legal, optimizes);
         let first = func.first_inst(func.entry()).expect("a block has a terminator");
         let mut legalizer = Legalizer {
@@ -96,6 +98,9 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
         }
         for &block in cfg.order() {
             cx.count_many("legalize.rewritten", legalizer.lower_block(block)?);
+        }
+        if legalizer.func.has_debug_records() {
+            legalizer.lower_debug_records();
         }
         legalizer.func.phase = Phase::Legal;
         legalizer.error.map_or(Ok(()), Err)

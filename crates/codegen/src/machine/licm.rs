@@ -177,6 +177,7 @@ impl Hoister<'_> {
                 func.args(inst)
                     .for_each(|arg| self.uses_inside[arg].1 = self.uses_inside[arg].1.saturating_sub(1));
                 func.move_inst(inst, Position::Before(func.terminator(preheader)));
+                func.forget_origin(inst);
                 hoisted.insert(key, inst);
                 self.hoists[inst] += 1;
                 log::debug!("{inst} is hoisted from {block} to {preheader}");

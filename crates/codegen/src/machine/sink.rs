@@ -122,6 +122,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
                     && frequencies.block(target) < limit * frequencies.block(block)
                 {
                     func.move_inst(inst, func.position_after_landing(target));
+                    func.forget_origin(inst);
                     place = Need::Below(target);
                     log::debug!("{inst} sinks from {block} to {target}");
                     context.count("machine-sink.sunk");

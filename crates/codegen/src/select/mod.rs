@@ -347,6 +347,7 @@ pub fn run<'f>(selector: &mut impl Selector<'f>) -> Result<()> {
     selector.lower_arguments(&params).map_err(|error| error.or_at(origin))?;
     let stack_align = selector.stack_align();
     let state = selector.selection();
+    survey::describe_stack_arguments(state.builder.func);
     survey::align_slots(state.builder.func, stack_align);
     state.other_uses = survey::run(state.builder.func, state.optimizes);
     for index in known..state.func.value_count() {

@@ -3,7 +3,7 @@
 use defuse_mir::analysis::Location;
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{
-    CallFlags, Constant, Function, HashMap, Head, Inst, MemFlags, MemObject, Op, SlotKind, Value,
+    CallFlags, Constant, DebugValue, Function, HashMap, Head, Inst, MemFlags, MemObject, Op, SlotKind, Value,
 };
 
 use crate::frame::rewrite_slot_addresses;
@@ -79,6 +79,17 @@ pub fn align_slots(func: &mut Function, stack_align: u64) {
     if aligns.is_empty() {
         return;
     }
+    func.retain_debug_records(|_, record| {
+        if let DebugValue::Constant(ty, Constant::Slot(slot, offset)) = record.value
+            && let Some(&align) = aligns.get(&slot)
+        {
+            record.value = DebugValue::Unknown;
+            record.add_offset(offset);
+            record.align(align as u64 - stack_align, align as u64);
+            record.value = DebugValue::Constant(ty, Constant::Slot(slot, 0));
+        }
+        true
+    });
     rewrite_slot_addresses(func, |func, user, address| {
         let (slot, offset) = func.as_slot(address)?;
         let align = *aligns.get(&slot)?;
@@ -86,5 +97,22 @@ pub fn align_slots(func: &mut Function, stack_align: u64) {
         let mut builder = func.before(user);
         let start = builder.binary_imm(Head::new(Op::And), last, -align);
         Some(builder.offset_address(start, offset))
+    });
+}
+
+/// Lets the debug records of arguments that stay on the stack say so, since their loads may move or go.
+pub(super) fn describe_stack_arguments(func: &mut Function) {
+    func.retain_debug_records(|func, record| {
+        if let DebugValue::Value(value) = record.value
+            && record.expression.is_empty()
+            && !record.is_address
+            && let Some(load) = func.defined_by(value, Op::Load)
+            && func.mem_info(load).is_some_and(|mem| mem.flags.contains(MemFlags::INVARIANT))
+            && let Some((slot, offset)) = func.as_slot(func.arg(load, 0))
+        {
+            record.value = DebugValue::Constant(func.ty(func.arg(load, 0)), Constant::Slot(slot, offset));
+            record.is_address = true;
+        }
+        true
     });
 }

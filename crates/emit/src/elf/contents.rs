@@ -122,6 +122,9 @@ impl Contents {
                     (Target::Section(object.sections.symbols[&symbol].section), reloc.addend)
                 }
                 RelocTarget::Cell(symbol) => in_section(object.sections.cells[&symbol]),
+                RelocTarget::Description(index) => {
+                    (Target::Section(object.sections.descriptions[index as usize]), reloc.addend)
+                }
                 RelocTarget::Function => {
                     in_section(object.sections.symbols[&object.functions[function].symbol])
                 }

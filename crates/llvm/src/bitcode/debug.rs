@@ -25,7 +25,14 @@ enum Slot {
     Truth(Traits),
 }
 
-const FLAGS: [(u32, Traits); 8] = [
+const FLAGS: [(u32, Traits); 15] = [
+    (0, Traits::PRIVATE),
+    (1, Traits::PROTECTED),
+    (5, Traits::VIRTUAL),
+    (10, Traits::OBJECT_POINTER),
+    (15, Traits::TRANSPARENT),
+    (22, Traits::BY_VALUE),
+    (23, Traits::BY_REFERENCE),
     (2, Traits::INCOMPLETE),
     (6, Traits::ARTIFICIAL),
     (8, Traits::PROTOTYPED),
@@ -35,8 +42,14 @@ const FLAGS: [(u32, Traits); 8] = [
     (20, Traits::NO_RETURN),
     (24, Traits::ENUM_CLASS),
 ];
-const SUBPROGRAM_FLAGS: [(u32, Traits); 3] =
-    [(2, Traits::LOCAL), (3, Traits::DEFINITION), (4, Traits::OPTIMIZED)];
+const SUBPROGRAM_FLAGS: [(u32, Traits); 6] = [
+    (0, Traits::VIRTUAL),
+    (1, Traits::PURE_VIRTUAL),
+    (8, Traits::MAIN),
+    (2, Traits::LOCAL),
+    (3, Traits::DEFINITION),
+    (4, Traits::OPTIMIZED),
+];
 
 /// The kind of the records with `code`, and their operands after the first.
 #[rustfmt::skip]
@@ -55,22 +68,23 @@ fn shape(code: u64) -> (Kind, &'static [Slot]) {
         node::FILE => (Kind::File, &[Link(Name), Link(Directory), Skip, Link(Checksum), Link(Source)]),
         node::DERIVED_TYPE => (Kind::DerivedType, &[
             Number(Tag), Link(Name), Link(File), Number(Line), Link(Scope), Link(Type), Extent(Size, 2),
-            Number(Align), Extent(Offset, 2), Flags, Skip, Skip, Link(Annotations),
+            Number(Align), Extent(Offset, 2), Flags, Link(Extra), Skip, Link(Annotations),
         ]),
         node::COMPOSITE_TYPE => (Kind::CompositeType, &[
             Number(Tag), Link(Name), Link(File), Number(Line), Link(Scope), Link(Type), Extent(Size, 4),
-            Number(Align), Extent(Offset, 4), Flags, Link(Elements), Skip, Skip, Skip, Skip,
+            Number(Align), Extent(Offset, 4), Flags, Link(Elements), Skip, Link(Container),
+            Link(Parameters), Skip,
             Link(Discriminator), Skip, Skip, Skip, Skip, Link(Annotations),
         ]),
         node::FUNCTION_TYPE => (Kind::FunctionType, &[Flags, Link(Types), Number(Convention)]),
         node::UNIT => (Kind::Unit, &[
             Number(Language), Link(File), Link(Producer), Truth(debug::Traits::OPTIMIZED), Skip, Skip, Skip,
-            Number(Detail), Link(Enums), Link(Retained), Skip, Link(Globals),
+            Number(Detail), Link(Enums), Link(Retained), Skip, Link(Globals), Link(Imports),
         ]),
         node::SUBPROGRAM => (Kind::Subprogram, &[
             Link(Scope), Link(Name), Link(LinkageName), Link(File), Number(Line), Link(Type), Number(ScopeLine),
-            Skip, SubprogramFlags, Skip, Flags, Link(Unit), Skip, Link(Declaration), Link(Retained), Skip, Skip,
-            Link(Annotations),
+            Link(Container), SubprogramFlags, Number(VirtualIndex), Flags, Link(Unit), Link(Parameters),
+            Link(Declaration), Link(Retained), Skip, Skip, Link(Annotations),
         ]),
         node::LEXICAL_BLOCK => (Kind::LexicalBlock, &[Link(Scope), Link(File), Number(Line), Number(Column)]),
         node::LEXICAL_BLOCK_FILE => (Kind::LexicalBlockFile, &[Link(Scope), Link(File), Number(Discriminator)]),
@@ -86,6 +100,9 @@ fn shape(code: u64) -> (Kind, &'static [Slot]) {
         ]),
         node::GLOBAL_EXPRESSION => (Kind::GlobalExpression, &[Link(Variable), Link(Expression)]),
         node::LABEL => (Kind::Label, &[Link(Scope), Link(Name), Link(File), Number(Line), Number(Column)]),
+        node::TEMPLATE_TYPE => (Kind::TemplateType, &[Link(Name), Link(Type)]),
+        node::TEMPLATE_VALUE => (Kind::TemplateValue, &[Number(Tag), Link(Name), Link(Type), Skip, Link(Value)]),
+        node::IMPORT => (Kind::Import, &[Number(Tag), Link(Scope), Link(Entity), Number(Line), Link(Name), Link(File)]),
         _ => (Kind::Other, &[]),
     }
 }
@@ -179,6 +196,9 @@ impl Source for DebugNodes {
             }
         }
         let mut traits = if is_unsigned(record) { Traits::UNSIGNED } else { Traits::empty() };
+        if kind == Kind::Namespace && record.operands.first().is_some_and(|flags| flags & 2 != 0) {
+            traits |= Traits::TRANSPARENT;
+        }
         for (&slot, &operand) in slots.iter().zip(record.operands.iter().skip(1)).filter(|pair| *pair.1 != 0)
         {
             let set = |flags: &[(u32, Traits)]| {

@@ -39,6 +39,9 @@ pub(crate) fn kind_named(name: &[u8]) -> Kind {
         b"DIExpression" => Kind::Expression,
         b"DICompileUnit" => Kind::Unit,
         b"DIFile" => Kind::File,
+        b"DITemplateTypeParameter" => Kind::TemplateType,
+        b"DITemplateValueParameter" => Kind::TemplateValue,
+        b"DIImportedEntity" => Kind::Import,
         _ => Kind::Other,
     }
 }
@@ -84,6 +87,12 @@ pub(crate) fn field_named(name: &[u8]) -> Option<Field> {
         b"emissionKind" => Field::Detail,
         b"cc" => Field::Convention,
         b"dwarfAddressSpace" => Field::AddressSpace,
+        b"extraData" => Field::Extra,
+        b"templateParams" => Field::Parameters,
+        b"containingType" | b"vtableHolder" => Field::Container,
+        b"virtualIndex" => Field::VirtualIndex,
+        b"imports" => Field::Imports,
+        b"entity" => Field::Entity,
         _ => return None,
     })
 }
@@ -103,6 +112,17 @@ pub(crate) fn trait_named(name: &[u8]) -> Traits {
         b"DISPFlagDefinition" | b"isDefinition" => Traits::DEFINITION,
         b"DISPFlagOptimized" | b"isOptimized" => Traits::OPTIMIZED,
         b"isUnsigned" => Traits::UNSIGNED,
+        b"DIFlagPrivate" => Traits::PRIVATE,
+        b"DIFlagProtected" => Traits::PROTECTED,
+        b"DIFlagPublic" => Traits::PUBLIC,
+        b"DIFlagVirtual" | b"DISPFlagVirtual" => Traits::VIRTUAL,
+        b"DIFlagIndirectVirtualBase" => Traits::VIRTUAL | Traits::INCOMPLETE,
+        b"DISPFlagPureVirtual" => Traits::PURE_VIRTUAL,
+        b"DIFlagObjectPointer" => Traits::OBJECT_POINTER,
+        b"DIFlagTypePassByValue" => Traits::BY_VALUE,
+        b"DIFlagTypePassByReference" => Traits::BY_REFERENCE,
+        b"DIFlagExportSymbols" | b"exportSymbols" => Traits::TRANSPARENT,
+        b"DISPFlagMainSubprogram" => Traits::MAIN,
         _ => Traits::empty(),
     }
 }
@@ -120,6 +140,10 @@ pub(crate) fn constant_named(name: &[u8]) -> Option<i64> {
             ];
             names.into_iter().flatten().map(move |name| (name, i64::from(number)))
         });
+        let of_gnu = (0x4100..0x4110)
+            .filter_map(|number| Some((gimli::DwTag(number).static_string()?, number.into())));
+        // As the one bit of an `i1` reads when its sign is extended.
+        let of_dwarf = of_dwarf.chain(of_gnu).chain([("true", -1), ("false", 0)]);
         let details = ["NoDebug", "FullDebug", "LineTablesOnly", "DebugDirectivesOnly"].into_iter().zip(0..);
         of_dwarf.chain(details).map(|(name, number)| (name.as_bytes(), number)).collect()
     });

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{ListPool, PrimaryMap};
 
-pub use debug::{DebugPoint, DebugRecord, DebugValue};
+pub use debug::{DebugPoint, DebugRecord, DebugValue, Holder};
 pub use edges::EdgeKind;
 pub use insts::{Head, Position};
 pub use side_tables::SwitchCase;
@@ -233,5 +233,11 @@ impl Function {
     #[inline]
     pub fn origin(&self, inst: Inst) -> Origin {
         self.insts[inst].origin
+    }
+
+    /// Makes `inst` belong to no source line, because it now runs where its own does not.
+    #[inline]
+    pub fn forget_origin(&mut self, inst: Inst) {
+        self.insts[inst].origin = Origin::UNKNOWN;
     }
 }

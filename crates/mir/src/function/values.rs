@@ -133,6 +133,15 @@ impl Function {
         value
     }
 
+    /// The removed instruction of which `value` was the one result, if nothing has taken its place.
+    pub(super) fn removed_def(&self, value: Value) -> Option<Inst> {
+        let value = self.resolve(value);
+        let inst =
+            (self.values[value].kind == Kind::Detached).then(|| Inst::from_u32(self.values[value].source))?;
+        (self.insts.is_valid(inst) && self.is_removed(inst) && self.defs(inst) == [value.into()])
+            .then_some(inst)
+    }
+
     /// The next step of [`Function::resolve`].
     pub(super) fn replacement_of(&self, value: Value) -> Option<Value> {
         (self.values[value].kind == Kind::Replaced).then(|| Value::from_u32(self.values[value].source))

@@ -6,8 +6,8 @@ use super::print::{address, list, name_after, number_after, put, quoted_after, s
 use super::spelling;
 use crate::{
     AsmRole, AtomicOp, Block, Clause, Constant, DebugPoint, DebugValue, Edge, EdgeKind, FloatCond, Function,
-    Head, InlineAsm, Inst, IntCond, MathFn, MemInfo, MemObject, Module, Op, Operand, OperandKind, Ordering,
-    Type, UnitSet, Value,
+    Head, Holder, InlineAsm, Inst, IntCond, MathFn, MemInfo, MemObject, Module, Op, Operand, OperandKind,
+    Ordering, Type, UnitSet, Value,
 };
 
 /// One instruction as [`dump_function`](super::dump_function) has it, without indent or line end.
@@ -76,9 +76,19 @@ impl BodyPrinter<'_> {
 
     fn records(&self, out: &mut String, point: DebugPoint) {
         for record in self.func.debug_records(point) {
+            if let DebugValue::Holder(holder) = record.value {
+                put!(out, "  dbg_name {} ", record.variable);
+                match holder {
+                    Holder::Result(index) => put!(out, "result {index}\n"),
+                    Holder::Reg(reg) => put!(out, "${}\n", self.func.machine.reg(reg).name),
+                    Holder::Slot(slot) => put!(out, "{slot}\n"),
+                }
+                continue;
+            }
             out.push_str(if record.is_address { "  dbg_address " } else { "  dbg_value " });
             match &record.value {
-                DebugValue::Unknown => out.push_str("unknown"),
+                DebugValue::Unknown | DebugValue::Holder(_) => out.push_str("unknown"),
+                DebugValue::Named(name) => put!(out, "name {name}"),
                 DebugValue::Value(value) => self.value_name(out, *value),
                 DebugValue::Constant(ty, constant) => self.constant(out, *ty, constant, None),
             }

@@ -58,11 +58,17 @@ fn shown(program: &mut Program) -> HashSet<String> {
             [format, printf].map(|symbol| func.constant(Type::I32, Constant::Symbol(symbol, 0)));
         for inst in func.all_insts().collect::<Vec<_>>() {
             for record in func.debug_records(func.debug_point(Position::Before(inst))).collect::<Vec<_>>() {
-                let value = match record.value {
+                let value = match record.value.clone() {
                     DebugValue::Value(value) => value,
                     DebugValue::Constant(ty, constant) => func.constant(ty, constant),
                     _ => continue,
                 };
+                // An expression makes up for an addition that is gone.
+                let value = record.operations().fold(value, |value, operation| match operation {
+                    (0x23, &[offset]) => func.before(inst).binary_imm(Op::Add, value, offset as i64),
+                    (0x10, &[offset]) => func.before(inst).binary_imm(Op::Sub, value, offset as i64),
+                    _ => value,
+                });
                 let variable = func.int(Type::I32, record.variable.into());
                 func.before(inst).compute(
                     Head::new(Op::Call).with_aux(aux),

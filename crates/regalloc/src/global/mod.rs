@@ -58,6 +58,7 @@ pub(crate) fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
     cx.with_scratch(|scratch: &mut Scratch, cx| {
         let Scratch { walker, layout, ranges, webs, spiller, colourer, states, stores } = scratch;
         let (dominators, loops) = (cx.analyses.dominators(func), cx.analyses.loops(func));
+        let params = crate::records::name_values(func, cx);
         let registers = cx.subtarget.registers(func);
         walker.reset(func, registers, true);
         layout.reset(func, &cx.analyses.cfg(func), &loops, &cx.analyses.frequencies(func));
@@ -75,6 +76,10 @@ pub(crate) fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
         cx.count_many("regalloc.split-pieces", colourer.split_pieces);
         cx.count_many("regalloc.hoisted-edges", hoisted);
         walker.edits.apply(func, &walker.values, cx);
+        params.place(func, &walker.edits, |block, value| {
+            let mut residents = states.top(layout.number(block)).iter();
+            residents.find(|resident| resident.value == value).map(|resident| resident.reg)
+        });
         Ok(())
     })
 }

@@ -103,6 +103,7 @@ pub(crate) fn run(func: &Function, context: &mut Context<'_>) -> Result<Compiled
 impl Encoder<'_> {
     fn inst(&mut self, block: Block, inst: Inst) {
         let func = self.func;
+        self.code.locate(inst);
         for units in func
             .operands(inst)
             .iter()

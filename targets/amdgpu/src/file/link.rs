@@ -58,7 +58,10 @@ pub(super) fn shared_object(relocatable: &[u8]) -> Result<Vec<u8>> {
         }
     }
     let relocations = || {
-        input.sections().flat_map(|section| section.relocations().map(move |entry| (section.index(), entry)))
+        let loaded = input
+            .sections()
+            .filter(|it| it.elf_section_header().sh_flags(LITTLE) as u32 & elf::SHF_ALLOC != 0);
+        loaded.flat_map(|section| section.relocations().map(move |entry| (section.index(), entry)))
     };
     let kind_of = |flags| if let RelocationFlags::Elf { r_type } = flags { r_type } else { 0 };
     let symbol_of =

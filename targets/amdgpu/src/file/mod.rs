@@ -14,6 +14,7 @@ use crate::encode::{Compiled, Needs};
 
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
 const R_AMDGPU_ABS64: u32 = 3;
+const R_AMDGPU_ABS32: u32 = 6;
 const R_AMDGPU_REL32: u32 = 4;
 const R_AMDGPU_REL64: u32 = 5;
 /// The hardware fetches this far past the last instruction.
@@ -69,6 +70,7 @@ pub(crate) fn write(module: &Module, options: &Options, mut functions: Vec<Compi
 
     let mut format = Format::new(elf::EM_AMDGPU, |size, is_relative| match (size, is_relative) {
         (8, false) => Some(R_AMDGPU_ABS64),
+        (4, false) => Some(R_AMDGPU_ABS32),
         (4, true) => Some(R_AMDGPU_REL32),
         (8, true) => Some(R_AMDGPU_REL64),
         _ => None,

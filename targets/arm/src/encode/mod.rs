@@ -8,6 +8,7 @@
 mod asm;
 mod branches;
 mod data;
+mod debug;
 mod memory;
 mod neon;
 mod plain;
@@ -37,6 +38,8 @@ struct Encoder<'a> {
     exceptions: Option<ExceptionTable<'a>>,
     /// The conditional instructions that wait to share an IT block.
     conditional: smallvec::SmallVec<[Asm; 4]>,
+    /// The instructions that start within that block or just after it, each with the index of its first [`Asm`].
+    unlocated: Vec<(usize, Inst)>,
     needs_word_alignment: bool,
 }
 
@@ -55,6 +58,7 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
         code,
         exceptions,
         conditional: smallvec::SmallVec::new(),
+        unlocated: Vec::new(),
         needs_word_alignment: !is_thumb,
     };
 
@@ -70,8 +74,11 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
     }
 
     let align_log2 = 1 + u8::from(encoder.needs_word_alignment);
-    let (mut code, labels) = encoder.code.finish_function(func, module, align_log2)?;
-
+    let frame = debug::Frame::new(func, features.frame_pointer());
+    let (mut code, labels) = encoder.code.finish_with_variables(func, module, align_log2, Some(&frame))?;
+    if let Some(description) = &mut code.description {
+        description.set_frame(debug::CONVENTION, frame.rules(labels.starts()));
+    }
     code.address_tag = is_thumb.into();
     code.companions = unwinding.finish(module, encoder.exceptions.as_ref(), &labels, &mut code.chunk);
     if with_text {
@@ -104,12 +111,23 @@ impl Encoder<'_> {
             if let Some(table) = &self.exceptions {
                 table.before(inst, &mut self.code);
             }
+            self.locate(inst);
             self.inst(inst, flags_are_dead);
             if let Some(table) = &mut self.exceptions {
                 table.after(inst, &mut self.code);
             }
         }
+        self.locate(insts[0].0);
         self.terminator(block, zero_test);
+    }
+
+    #[inline]
+    fn locate(&mut self, inst: Inst) {
+        if self.conditional.is_empty() {
+            self.code.locate(inst)
+        } else {
+            self.unlocated.push((self.conditional.len(), inst))
+        }
     }
 
     /// The comparison that the conditional branch at the end of `block` comes straight after.
@@ -271,7 +289,14 @@ impl Encoder<'_> {
             block.iter().try_for_each(|asm| out.write_str(if asm.cond == cond { "t" } else { "e" }))
         });
         self.code.fixed.line(format_args!("i{letters}\t{}", cond.suffix()));
-        block.iter().for_each(|asm| self.sink().put(asm));
+        for (index, asm) in block.iter().enumerate() {
+            self.sink().put(asm);
+            self.unlocated
+                .iter()
+                .filter(|entry| entry.0 == index + 1)
+                .for_each(|entry| self.code.locate(entry.1));
+        }
+        self.unlocated.clear();
     }
 
     fn variable(&mut self, code: Variable) {

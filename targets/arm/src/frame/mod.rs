@@ -158,6 +158,7 @@ fn pop(at: &mut Builder<'_>, opcode: Opcode, listed: &[i32], regs: impl Iterator
 
 fn prologue(at: &mut Builder<'_>, features: &Features, saved: Saved) {
     let Frame { home_bytes, local_bytes, has_frame_pointer, is_dynamic, .. } = at.func.frame;
+    at.origin = defuse_mir::Origin::UNKNOWN;
     add_constant(at, features, SP, SP, -i64::from(home_bytes));
     if saved.core != 0 {
         push(at, Opcode::Push, &[saved.core.into()], core_regs(saved.core));

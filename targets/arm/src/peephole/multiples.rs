@@ -168,6 +168,9 @@ fn merge(func: &mut Function, anchor: Word, words: &[Word], opcode: Opcode) {
         Opcode::Ldm => (&data[..], vec![base, mask, offset]),
         _ => (&[][..], [&[base, mask, offset], &data[..]].concat()),
     };
-    func.before(anchor.inst).emit(head, defs, &uses);
+    let merged = func.before(anchor.inst).emit(head, defs, &uses);
+    if func.has_debug_records() {
+        words.iter().enumerate().for_each(|(index, word)| func.pass_on_debug_name(word.inst, merged, index));
+    }
     words.iter().for_each(|word| func.remove(word.inst));
 }

@@ -110,6 +110,7 @@ impl Encoder<'_> {
 
     /// Notes the source line of `inst`, if it has one and that is new.
     fn locate(&mut self, inst: Inst) {
+        self.code.locate(inst);
         let origin = self.func.origin(inst);
         if std::mem::replace(&mut self.origin, origin) != origin
             && let Some(location) = self.module.debug.location(origin)

@@ -80,6 +80,9 @@ pub(crate) fn run(func: &Function, context: &mut Context<'_>) -> Result<Function
                 }
                 stage = stage.after(func, inst);
             }
+            if starts_packet {
+                encoder.code.locate(inst);
+            }
             encoder.inst(block, inst);
             starts_packet = !func.flags(inst).contains(Flags::BUNDLED);
             if starts_packet {

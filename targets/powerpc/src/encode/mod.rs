@@ -5,6 +5,7 @@
 
 mod addresses;
 mod branches;
+mod debug;
 mod pool;
 mod sequences;
 #[cfg(test)]
@@ -54,7 +55,8 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
     let (module, with_text) = (context.module, context.options.file_type == FileType::Assembly);
     let names = Names { module, function: func.symbol };
     let mut code = Assembler::new(func.symbol, (), func.block_count(), with_text);
-    let unwinding = is_unwound(func).then(|| Unwinding::new(func, &mut code));
+    let is_described = module.symbol(func.symbol).debug.is_some();
+    let unwinding = (is_unwound(func) || is_described).then(|| Unwinding::new(func, &mut code));
     let exceptions = ExceptionTable::new(func, &mut code);
     let (open_hints, hints) = Default::default();
     let mut encoder = Encoder {
@@ -96,15 +98,19 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
     } else {
         16
     };
-    let (mut code, labels) = encoder.code.finish_function(func, module, align.ilog2() as u8)?;
+    let frame = debug::Frame { func, layout: crate::frame::Layout::of(&func.frame) };
+    let (mut code, labels) =
+        encoder.code.finish_with_variables(func, module, align.ilog2() as u8, Some(&frame))?;
     code.other_bits = other_bits;
     code.chunk.insert_relocs(encoder.hints.iter().map(|&[end, user]| {
         let load = labels.of(end) - 8;
         (load.into(), R_PPC64_PCREL_OPT, RelocTarget::Nothing, (labels.of(user) - load).into())
     }));
     code.companions.extend(encoder.pool.finish(func, names, &labels, with_text));
-    if let Some(unwinding) = encoder.unwinding {
-        unwinding.finish(module, encoder.exceptions.as_ref(), &mut code, &labels);
+    match encoder.unwinding {
+        Some(unwinding) if !is_unwound(func) => unwinding.describe(&mut code, &labels),
+        Some(unwinding) => unwinding.finish(module, encoder.exceptions.as_ref(), &mut code, &labels),
+        None => {}
     }
     Ok(code)
 }
@@ -171,6 +177,7 @@ impl Encoder<'_> {
 
     fn inst(&mut self, block: Block, inst: Inst) {
         let func = self.func;
+        self.code.locate(inst);
         let opcode = match (func.op(inst), Opcode::of(func, inst)) {
             (Op::Jump | Op::CheckUnwind, _) => {
                 return self.jump(block, func.edge_target(func.successor(block, 0)));

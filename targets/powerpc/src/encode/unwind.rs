@@ -36,7 +36,9 @@ impl Unwinding {
                 work.extend(func.successor_blocks(block).map(|next| (next, end)));
             }
         }
-        Unwinding { frames: CallFrames::new(code), layout, starts, stage: Stage::Bare }
+        let frames =
+            if crate::frame::is_unwound(func) { CallFrames::new(code) } else { CallFrames::for_debugger() };
+        Unwinding { frames, layout, starts, stage: Stage::Bare }
     }
 
     pub(super) fn start_block(&mut self, code: &mut Assembler<Branch>, block: Block) {
@@ -68,6 +70,11 @@ impl Unwinding {
         });
         self.frames
             .add(code, Some(address(stage)).filter(|&rule| rule != address(before)).into_iter().chain(saves));
+    }
+
+    /// Ends a function that only a debugger unwinds.
+    pub(super) fn describe(self, code: &mut FunctionCode, labels: &Addresses) {
+        self.frames.describe(CONVENTION, code, labels);
     }
 
     pub(super) fn finish(

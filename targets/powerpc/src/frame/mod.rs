@@ -43,9 +43,7 @@ impl Stage {
     }
 
     fn mark(self, at: &mut Builder<'_>) {
-        if is_unwound(at.func) {
-            at.emit(Unwind, &[], &[Operand::imm(self as i32)]);
-        }
+        at.emit(Unwind, &[], &[Operand::imm(self as i32)]);
     }
 }
 
@@ -61,7 +59,7 @@ pub(crate) struct Layout {
     /// How far the stack pointer moves down.
     pub(crate) size: i64,
     /// What the offsets of slots count from.
-    slots: i64,
+    pub(crate) slots: i64,
     /// The register that the body addresses the frame from.
     pub(crate) base: Reg,
 }
@@ -161,6 +159,7 @@ fn needs_frame(func: &Function, inst: Inst) -> bool {
 }
 
 fn prologue(at: &mut Builder<'_>, features: &Features, layout: &Layout) {
+    at.origin = defuse_mir::Origin::UNKNOWN;
     if layout.saves_link() {
         at.emit(Mflr, &[R0.into()], &[]);
         access(at, features, Std, R0, SP, LINK_SAVE.into());

@@ -43,6 +43,7 @@ pub(crate) struct Body {
     pub(crate) bytes: Vec<u8>,
     /// The gaps in order, each with its place in `bytes`.
     pub(crate) gaps: Vec<(usize, Gap)>,
+    pub(crate) description: Option<Box<defuse_emit::debug::Description>>,
     has_operand: bool,
 }
 

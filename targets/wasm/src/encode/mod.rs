@@ -10,6 +10,7 @@ mod tests;
 mod trees;
 
 pub(crate) use body::{Body, Gap, Name};
+use defuse_emit::debug::{Description, Start};
 use defuse_mir::{Constant, Error, Function, Inst, Operand, Result, Symbol};
 use defuse_target::{Context, FileType};
 use trees::{Token, Tokens};
@@ -55,7 +56,19 @@ pub(crate) fn run(func: &Function, engine: &Engine, context: &mut Context<'_>) -
     let mut body = Body::new(context.options.file_type == FileType::Assembly, &locals.counts);
     body.bytes.reserve(2 * tokens.list.len());
     let (mut depth, mut depths) = (0, vec![0u32; structure::label_count(func)]);
+    let (is_described, mut starts) = (context.module.symbol(func.symbol).debug.is_some(), Vec::new());
+    // What pushes the inputs of an instruction belongs to it.
+    let mut pushed = None;
     for &token in &tokens.list {
+        match token {
+            _ if !is_described => {}
+            Token::Local(Opcode::LocalGet, _) | Token::Zero(_) => _ = pushed.get_or_insert(body.bytes.len()),
+            Token::Inst(_, inst) => {
+                let offset = pushed.take().unwrap_or(body.bytes.len());
+                starts.push(Start::new(inst, offset, offset + usize::from(body.is_text)));
+            }
+            _ => pushed = None,
+        }
         match token {
             Token::Inst(opcode, inst) => immediates(body.op(opcode), func, inst, engine.features, &ty),
             Token::Plain(opcode) => _ = body.op(opcode),
@@ -79,7 +92,9 @@ pub(crate) fn run(func: &Function, engine: &Engine, context: &mut Context<'_>) -
             }
         }
     }
-    Ok(Compiled { symbol: func.symbol, ty, features: engine.features, body: body.finish() })
+    let mut body = body.finish();
+    body.description = Description::new(func, context.module, &starts, body.bytes.len() as u32, None)?;
+    Ok(Compiled { symbol: func.symbol, ty, features: engine.features, body })
 }
 
 /// Appends what follows the opcode of `inst`, in a function of the type `own`.

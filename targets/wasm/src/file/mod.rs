@@ -1,6 +1,7 @@
 //! The output file: its symbols, code and data, and the three forms in which it is written.
 
 mod builtins;
+mod debug;
 mod gather;
 mod glue;
 mod module;
@@ -67,6 +68,8 @@ enum Reloc {
     AddressWord = 5,
     TypeIndex = 6,
     GlobalIndex = 7,
+    FunctionOffset = 8,
+    SectionOffset = 9,
     TableNumber = 20,
     TlsAddress = 21,
     RelativeWord = 23,

@@ -8,8 +8,8 @@ use wasm_encoder::{
     MemorySection, NameMap, NameSection, StartSection, TableSection,
 };
 
-use super::sections::{Numbers, global_type, memory_type, splice};
-use super::{Flags, Kind, TABLE_NAME, Unit, builtins};
+use super::sections::{Numbers, custom, global_type, memory_type, splice};
+use super::{Flags, Kind, Link, TABLE_NAME, Unit, builtins};
 use crate::abi::FuncType;
 use crate::encode::{Gap, Name};
 use crate::frame::{Global, STACK_ALIGN};
@@ -66,7 +66,16 @@ pub(super) fn write(mut unit: Unit<'_>) -> Result<Vec<u8>> {
     if let Some(start) = start {
         file.section(&StartSection { function_index: numbers.of[start] });
     }
-    file.section(&unit.elements(&numbers)).section(&code(&unit, &numbers)).section(&data(&unit, &numbers));
+    let (code, starts) = code(&unit, &numbers);
+    file.section(&unit.elements(&numbers)).section(&code).section(&data(&unit, &numbers));
+    let size = |link: &Link| {
+        let mut bytes = Vec::new();
+        fill(&unit, &numbers, &mut bytes, link);
+        bytes.len()
+    };
+    for section in unit.dwarf(size)?.0 {
+        custom(&mut file, section.name, &unit.resolve(&section, &starts));
+    }
     file.section(&names(&unit, &numbers));
     unit.write_features(&mut file);
     Ok(file.finish())
@@ -110,17 +119,24 @@ fn define_missing_functions(unit: &mut Unit<'_>) -> Result<Option<usize>> {
     unit.link_glue().map(|()| start)
 }
 
-fn code(unit: &Unit<'_>, numbers: &Numbers) -> CodeSection {
-    let (mut section, mut bytes) = (CodeSection::new(), Vec::new());
+fn fill(unit: &Unit<'_>, numbers: &Numbers, bytes: &mut Vec<u8>, link: &Link) {
+    let value = unit.value(numbers, link, 0);
+    if link.reloc.is_signed() { (value as i32).encode(bytes) } else { value.encode(bytes) }
+}
+
+/// The code section, and where each body starts in its content.
+fn code(unit: &Unit<'_>, numbers: &Numbers) -> (CodeSection, Vec<usize>) {
+    let (mut section, mut bytes, mut starts) = (CodeSection::new(), Vec::new(), Vec::new());
+    unit.functions.len().encode(&mut bytes);
+    let count_bytes = bytes.len();
     for function in &unit.functions {
         bytes.clear();
         splice(&mut bytes, &function.body.bytes, &function.links, |bytes, link| {
-            let value = unit.value(numbers, link, 0);
-            if link.reloc.is_signed() { (value as i32).encode(bytes) } else { value.encode(bytes) }
+            fill(unit, numbers, bytes, link)
         });
-        section.raw(&bytes);
+        starts.push(count_bytes + section.raw(&bytes).byte_len() - bytes.len());
     }
-    section
+    (section, starts)
 }
 
 /// Memory starts as zeros, so only the runs between long stretches of them are written.

@@ -1,5 +1,6 @@
 //! The relocatable object, as the WebAssembly tool conventions describe it.
 
+use defuse_emit::dwarf::Anchor;
 use defuse_mir::{Comdat, IndexMap, Result};
 use wasm_encoder::{ConstExpr, Encode, ExportKind, ExportSection, ImportSection, RawSection, SectionId};
 
@@ -12,6 +13,8 @@ const SEGMENT_INFO: u8 = 5;
 const INIT_FUNCS: u8 = 6;
 const COMDAT_INFO: u8 = 7;
 const SYMBOL_TABLE: u8 = 8;
+/// The kind of symbol that stands for a custom section.
+const SECTION_SYMBOL: u8 = 3;
 /// The size of a number in code that the linker fills in.
 const PADDED_BYTES: usize = 5;
 /// The sections up to the code: types, imports, functions, exports and elements.
@@ -33,27 +36,41 @@ pub(super) fn write(unit: &Unit<'_>) -> Result<Vec<u8>> {
     }
     let mut file = unit.start_file(imports);
     file.section(&exports).section(&unit.elements(&numbers));
-    let (code, data) = (code(unit, &numbers), data(unit, &numbers));
+    let ((code, starts), data) = (code(unit, &numbers), data(unit, &numbers));
     file.section(&RawSection { id: SectionId::Code.into(), data: &code.0 });
     file.section(&RawSection { id: SectionId::Data.into(), data: &data.0 });
-    custom(&mut file, "linking", &linking(unit, &numbers)?);
-    for (name, section, links) in
-        [("reloc.CODE", CODE_SECTION, code.1), ("reloc.DATA", CODE_SECTION + 1, data.1)]
-    {
+    let mut relocated = vec![("CODE", code.1), ("DATA", data.1)];
+    let (dwarf, ..) = unit.dwarf(|_| PADDED_BYTES)?;
+    for section in &dwarf {
+        custom(&mut file, section.name, &unit.resolve(section, &starts));
+        let links = section.links.iter().map(|link| {
+            // The symbols of these sections follow all others.
+            let (reloc, target) = match link.anchor {
+                Anchor::Start(symbol) => (Reloc::FunctionOffset, unit.described(symbol).0),
+                Anchor::Section(index) => (Reloc::SectionOffset, unit.entries.len() + index),
+                _ => unreachable!("a line table refers to nothing else"),
+            };
+            Link { at: link.offset, reloc, target, addend: link.addend as i32 }
+        });
+        relocated.push((section.name, links.collect()));
+    }
+    custom(&mut file, "linking", &linking(unit, &numbers, dwarf.len())?);
+    for ((name, links), section) in relocated.into_iter().zip(CODE_SECTION..) {
         if !links.is_empty() {
-            custom(&mut file, name, &relocations(section, &links));
+            custom(&mut file, &format!("reloc.{name}"), &relocations(section, &links));
         }
     }
     unit.write_features(&mut file);
     Ok(file.finish())
 }
 
-/// The content of the code section, and its links by their places in that.
-fn code(unit: &Unit<'_>, numbers: &Numbers) -> (Vec<u8>, Vec<Link>) {
-    let (mut bytes, mut links) = (Vec::new(), Vec::new());
+/// The content of the code section, and its links by their places in that; and where each body starts.
+fn code(unit: &Unit<'_>, numbers: &Numbers) -> ((Vec<u8>, Vec<Link>), Vec<usize>) {
+    let (mut bytes, mut links, mut starts) = (Vec::new(), Vec::new(), Vec::new());
     unit.functions.len().encode(&mut bytes);
     for function in &unit.functions {
         (function.body.bytes.len() + PADDED_BYTES * function.links.len()).encode(&mut bytes);
+        starts.push(bytes.len());
         splice(&mut bytes, &function.body.bytes, &function.links, |bytes, link| {
             links.push(Link { at: bytes.len(), ..*link });
             let value = unit.value(numbers, link, 0);
@@ -62,7 +79,7 @@ fn code(unit: &Unit<'_>, numbers: &Numbers) -> (Vec<u8>, Vec<Link>) {
             bytes.extend((0..PADDED_BYTES).map(|group| (value >> (7 * group)) as u8 & 0x7f | more(group)));
         });
     }
-    (bytes, links)
+    ((bytes, links), starts)
 }
 
 /// The same for the data section.
@@ -91,7 +108,13 @@ fn relocations(section: u32, links: &[Link]) -> Vec<u8> {
         link.target.encode(&mut bytes);
         if matches!(
             link.reloc,
-            Reloc::Offset | Reloc::Address | Reloc::AddressWord | Reloc::TlsAddress | Reloc::RelativeWord
+            Reloc::Offset
+                | Reloc::Address
+                | Reloc::AddressWord
+                | Reloc::TlsAddress
+                | Reloc::RelativeWord
+                | Reloc::FunctionOffset
+                | Reloc::SectionOffset
         ) {
             link.addend.encode(&mut bytes);
         }
@@ -115,9 +138,13 @@ fn subsection<T>(
     }
 }
 
-fn linking(unit: &Unit<'_>, numbers: &Numbers) -> Result<Vec<u8>> {
+fn linking(unit: &Unit<'_>, numbers: &Numbers, debug_sections: usize) -> Result<Vec<u8>> {
     let mut out = vec![LINKING_VERSION];
-    subsection(&mut out, SYMBOL_TABLE, unit.entries.iter().zip(&numbers.of), |out, (entry, number)| {
+    subsection(&mut out, SYMBOL_TABLE, 0..unit.entries.len() + debug_sections, |out, index| {
+        let Some((entry, number)) = unit.entries.get(index).zip(numbers.of.get(index)) else {
+            out.extend([SECTION_SYMBOL, Flags::LOCAL.bits() as u8]);
+            return (CODE_SECTION as usize + 2 + index - unit.entries.len()).encode(out);
+        };
         out.push(match entry.kind {
             Kind::Function { .. } => 0,
             Kind::Data(_) => 1,

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::io::Write;
 
+use defuse_emit::dwarf;
 use defuse_mir::{Comdat, Result};
 
 use super::sections::splice;
@@ -37,16 +38,31 @@ pub(super) fn write(unit: &Unit<'_>) -> Result<Vec<u8>> {
         }
         declare(&mut out, unit, entry);
     }
-    for function in &unit.functions {
+    let (dwarf, files, descriptions) = unit.dwarf(|link| operand(unit, link).len())?;
+    out.extend(files.to_string().bytes());
+    for (function, description) in unit.functions.iter().zip(descriptions) {
         let name = &unit.entries[function.entry].name;
         section(&mut out, unit, &format!(".text.{name}"), "", function.comdat);
         put!(out, "{name}:");
-        write!(out, "\t.functype\t{name} {}", unit.type_at(unit.type_of(function.entry)))
-            .expect("a vector takes any text");
-        splice(&mut out, &function.body.bytes, &function.links, |out, link| {
+        let mut body =
+            format!("\t.functype\t{name} {}", unit.type_at(unit.type_of(function.entry))).into_bytes();
+        let (mut description, header) = (description, body.len() as u32);
+        description
+            .iter_mut()
+            .for_each(|it| it.shift(|offset| if offset == 0 { 0 } else { header + offset }));
+        splice(&mut body, &function.body.bytes, &function.links, |out, link| {
             out.extend(operand(unit, link).bytes())
         });
-        put!(out, "");
+        put!(body, "");
+        out.extend(files.annotate(description.as_deref(), &String::from_utf8_lossy(&body)).bytes());
+    }
+    for own in &dwarf {
+        section(&mut out, unit, own.name, "", None);
+        let text = own.to_text(|out, link| {
+            let label = dwarf::label(unit.module, &dwarf, link.anchor);
+            fmt::Write::write_fmt(out, format_args!("\t.int32\t{label}{:+}\n", link.addend))
+        });
+        out.extend(text.bytes());
     }
     unit.segments.iter().for_each(|segment| data(&mut out, unit, segment));
     for (index, entry) in unit.entries.iter().enumerate() {

@@ -5,8 +5,8 @@ use super::operands::{Input, Names};
 use crate::text::spelling::{self, SHARED_PREFIX};
 use crate::{
     AtomicOp, Block, DebugRecord, DebugValue, EdgeKind, Exposure, Flags, FloatCond, Function, HashMap, Head,
-    Inst, IntCond, MathFn, Module, Op, Operand, Personality, Position, RegClass, Result, SlotData,
-    SwitchCase, Symbol, Value,
+    Holder, Inst, IntCond, MathFn, Module, Op, Operand, Personality, Position, RegClass, Result, Slot,
+    SlotData, SwitchCase, Symbol, Value,
 };
 
 pub(super) struct BodyParser<'a, 'p> {
@@ -158,6 +158,7 @@ impl BodyParser<'_, '_> {
             while !self.is_at_block() && self.lexer.token != Token::Punctuation(b'}') {
                 match self.lexer.keyword(&[("dbg_value", false), ("dbg_address", true)]) {
                     Some(is_address) => self.record(block, is_address)?,
+                    None if self.lexer.eat_word("dbg_name") => self.name_record(block)?,
                     None => self.instruction(block)?,
                 }
                 self.lexer.end_line()?;
@@ -166,10 +167,27 @@ impl BodyParser<'_, '_> {
         Ok(())
     }
 
+    fn name_record(&mut self, block: Block) -> Result<()> {
+        let (name, start) = (self.lexer.number()?, self.lexer);
+        let holder = if self.lexer.eat_word("result") {
+            Holder::Result(self.lexer.number()?)
+        } else if let Some(slot) = self.lexer.numbered("slot").map(Slot::from_u32) {
+            let is_declared = self.func.frame.slots.is_valid(slot);
+            Holder::Slot(is_declared.then_some(slot).ok_or_else(|| start.error("this slot is not declared"))?)
+        } else {
+            Holder::Reg(self.names.register(&mut self.lexer)?)
+        };
+        self.func
+            .add_debug_record(self.func.debug_point(Position::End(block)), DebugRecord::naming(name, holder));
+        Ok(())
+    }
+
     fn record(&mut self, block: Block, is_address: bool) -> Result<()> {
         let start = self.lexer;
         let mut record = DebugRecord::new(0, 0, DebugValue::Unknown);
-        if !self.lexer.eat_word("unknown") {
+        if self.lexer.eat_word("name") {
+            record.value = DebugValue::Named(self.lexer.number()?);
+        } else if !self.lexer.eat_word("unknown") {
             let value = self.names.term(&mut self.lexer)?.value(self.names.module, self.func, None)?;
             if self.func.as_slot(value).is_some_and(|(slot, _)| !self.func.frame.slots.is_valid(slot)) {
                 return Err(start.error("this slot is not declared"));

@@ -4,68 +4,22 @@
 //! uses and make no values, so they cannot change the code. When an instruction is removed or moved,
 //! the records around it stay where they are, and a new instruction goes after those at its place.
 
+mod record;
+
 use std::collections::VecDeque;
 use std::iter::{once, successors};
 
 use cranelift_entity::SecondaryMap;
 
+pub use self::record::{DebugRecord, DebugValue, Holder};
 use super::Function;
 use crate::analysis::DomTree;
-use crate::{Block, Constant, HashMap, HashSet, Inst, Position, Slot, Type, Value, ValueDef};
+use crate::{Block, Constant, HashMap, HashSet, Inst, Op, Position, Slot, Value, ValueDef};
 
 /// How many empty blocks in a row an edge is known to have been led past.
 const MAX_SKIPPED: usize = 64;
-
-/// What a record gives a variable.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DebugValue {
-    /// Nothing: the variable is optimised out.
-    Unknown,
-    /// This value, if its definition dominates the record; see [`Function::settle_debug_records`].
-    Value(Value),
-    /// This constant, which is no vector.
-    Constant(Type, Constant),
-}
-
-/// Describes one variable until the next record of it. Where paths that disagree meet, it is unknown.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct DebugRecord {
-    /// The number of the variable's metadata node.
-    pub variable: u32,
-    /// The number of the location's metadata node, which tells inlined copies of the variable apart.
-    pub location: u32,
-    /// The offset and size in bits of the part that is described, if it is not the whole.
-    pub fragment: Option<(u32, u32)>,
-    /// The DWARF operations, each followed by its operands, that are applied to the value.
-    pub expression: Box<[u64]>,
-    /// Whether that gives the variable's address instead of its value.
-    pub is_address: bool,
-    /// The value.
-    pub value: DebugValue,
-}
-
-impl DebugRecord {
-    /// The operation that converts to a base type. Its operands are the size in bits and the encoding.
-    pub const CONVERT: u64 = 0x1001;
-
-    /// Says that the whole of `variable` is `value`.
-    pub fn new(variable: u32, location: u32, value: DebugValue) -> DebugRecord {
-        DebugRecord {
-            variable,
-            location,
-            fragment: None,
-            expression: Box::default(),
-            is_address: false,
-            value,
-        }
-    }
-
-    fn subject(&self) -> (u32, u32, Option<(u32, u32)>) {
-        (self.variable, self.location, self.fragment)
-    }
-}
+/// How many removed additions in a row a record makes up for.
+const MAX_RECOMPUTED: usize = 4;
 
 /// A place that holds records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -113,15 +67,46 @@ impl Function {
     /// The records at `point` in order, after replacements. One whose value is gone is unknown.
     pub fn debug_records(&self, point: DebugPoint) -> impl Iterator<Item = DebugRecord> + '_ {
         let stored = self.debug.lists.get(&point).into_iter().flatten();
-        stored.map(|record| DebugRecord { value: self.current(&record.value), ..record.clone() })
+        stored.cloned().map(|mut record| {
+            self.update_debug_record(&mut record);
+            record
+        })
+    }
+
+    /// Follows replacements, and lets the expression stand in for additions of constants that are gone.
+    fn update_debug_record(&self, record: &mut DebugRecord) {
+        let DebugValue::Value(mut value) = record.value else { return };
+        let mut total = 0i64;
+        for _ in 0..MAX_RECOMPUTED {
+            let Some((base, offset)) = self.removed_sum(value) else { break };
+            (value, total) = (base, total.wrapping_add(offset));
+        }
+        record.value = self.current(&DebugValue::Value(value));
+        if total != 0 && record.value != DebugValue::Unknown {
+            record.add_offset(total);
+        }
+    }
+
+    /// The value and the number that `value` was the sum of, if its definition has been removed.
+    fn removed_sum(&self, value: Value) -> Option<(Value, i64)> {
+        let inst = self.removed_def(value).filter(|_| !self.has_changed(value))?;
+        let (op @ (Op::Add | Op::Sub), &[base, offset]) = (self.op(inst), self.uses(inst)) else {
+            return None;
+        };
+        let offset = self.as_signed(offset.as_value().filter(|&offset| !self.has_changed(offset))?)?;
+        Some((base.as_value()?, if op == Op::Add { offset } else { offset.wrapping_neg() }))
+    }
+
+    fn has_changed(&self, value: Value) -> bool {
+        let changed = &self.debug.changed;
+        let mut chain = successors(Some(value), |&value| self.replacement_of(value));
+        !changed.is_empty() && chain.any(|value| changed.contains(&value))
     }
 
     fn current(&self, value: &DebugValue) -> DebugValue {
         let &DebugValue::Value(value) = value else { return value.clone() };
-        let changed = &self.debug.changed;
-        let mut chain = successors(Some(value), |&value| self.replacement_of(value));
         match self.as_constant(value) {
-            _ if !changed.is_empty() && chain.any(|value| changed.contains(&value)) => DebugValue::Unknown,
+            _ if self.has_changed(value) => DebugValue::Unknown,
             Some(Constant::Vector(_) | Constant::Undef | Constant::Poison) => DebugValue::Unknown,
             Some(constant) => DebugValue::Constant(self.ty(value), constant.clone()),
             None if self.def(value) == ValueDef::Detached => DebugValue::Unknown,
@@ -135,11 +120,62 @@ impl Function {
         let mut lists = std::mem::take(&mut self.debug.lists);
         for list in lists.values_mut() {
             list.retain_mut(|record| {
-                record.value = self.current(&record.value);
+                self.update_debug_record(record);
                 edit(self, record)
             });
         }
         self.debug.lists = lists;
+    }
+
+    /// Gives a record to each part of a value that the target has no register for. `parts` lists the
+    /// values that hold one, each with its offset and size in bits, or leaves its list empty.
+    pub fn split_debug_records(&mut self, parts: impl Fn(&Function, Value, &mut Vec<(Value, u32, u32)>)) {
+        let (mut lists, mut found) = (std::mem::take(&mut self.debug.lists), Vec::new());
+        for list in lists.values_mut() {
+            for _ in 0..list.len() {
+                let mut record = list.pop_front().expect("it was counted");
+                found.clear();
+                if let DebugValue::Value(value) = record.value {
+                    parts(self, self.resolve(value), &mut found);
+                }
+                let (start, size) = record.fragment.unwrap_or((0, u32::MAX));
+                match found[..] {
+                    [(only, ..)] => record.value = DebugValue::Value(only),
+                    [_, _, ..] if record.expression.is_empty() && !record.is_address => {
+                        list.extend(found.iter().filter(|part| part.1 < size).map(
+                            |&(part, offset, bits)| {
+                                let fragment = Some((start.saturating_add(offset), bits.min(size - offset)));
+                                DebugRecord { fragment, value: DebugValue::Value(part), ..record.clone() }
+                            },
+                        ));
+                        continue;
+                    }
+                    _ => {}
+                }
+                list.push_back(record);
+            }
+        }
+        self.debug.lists = lists;
+    }
+
+    /// Says, before the other records at `point`, that `holder` has the value called `name`.
+    pub fn name_debug_value(&mut self, point: DebugPoint, name: u32, holder: Holder) {
+        self.debug.lists.entry(point).or_default().push_front(DebugRecord::naming(name, holder));
+    }
+
+    /// Gives result number `index` of `new` the name of the first result of `old`, whose work it does.
+    pub fn pass_on_debug_name(&mut self, old: Inst, new: Inst, index: usize) {
+        let mut records = self.debug.lists.get(&DebugPoint::After(old)).into_iter().flatten();
+        if let Some(record) = records.find(|record| record.value == DebugValue::Holder(Holder::Result(0))) {
+            self.name_debug_value(DebugPoint::After(new), record.variable, Holder::Result(index as u16));
+        }
+    }
+
+    /// Appends the records at `from` to those at `to`, for a copy of allocated code.
+    pub fn copy_debug_records(&mut self, from: DebugPoint, to: DebugPoint) {
+        if let Some(list) = self.debug.lists.get(&from).cloned() {
+            self.debug.lists.entry(to).or_default().extend(list);
+        }
     }
 
     /// Makes the records of slot addresses name the slots that `new` gives, or else unknown.
@@ -151,7 +187,7 @@ impl Function {
                     None => record.value = DebugValue::Unknown,
                 }
             }
-            true
+            !matches!(record.value, DebugValue::Holder(Holder::Slot(slot)) if new(slot) != Some(slot))
         });
     }
 
@@ -187,15 +223,17 @@ impl Function {
     /// Makes the records in `block` unknown, for a block that now serves other paths too.
     pub fn forget_debug_records(&mut self, block: Block) {
         for point in self.debug_points(block).collect::<Vec<_>>() {
-            let records = self.debug.lists.get_mut(&point).into_iter().flatten();
-            records.for_each(|record| record.value = DebugValue::Unknown);
+            let Some(list) = self.debug.lists.get_mut(&point) else { continue };
+            list.retain(DebugRecord::is_of_variable);
+            list.iter_mut().for_each(|record| record.value = DebugValue::Unknown);
         }
     }
 
     /// Says that control reaches `point` without passing the records in `skipped`, so that their
     /// variables are unknown there. Redirecting an edge and removing a block do this themselves.
     pub fn skip_debug_records(&mut self, skipped: Block, point: DebugPoint) {
-        let at = |point| self.debug.lists.get(&point).into_iter().flatten();
+        let stored = |point| self.debug.lists.get(&point).into_iter().flatten();
+        let at = |point| stored(point).filter(|record| record.is_of_variable());
         let mut missed = self.debug_points(skipped).flat_map(at).peekable();
         if missed.peek().is_none() {
             return;
@@ -232,8 +270,9 @@ impl Function {
             return;
         }
         let mut has_run = SecondaryMap::<Inst, bool>::new();
-        // For each variable, the number of its latest record.
+        // For each variable, the number of its latest record; and of the latest of each part of it.
         let (mut latest, mut number) = (HashMap::<u32, usize>::default(), 0);
+        let mut latest_part = HashMap::<(u32, Option<(u32, u32)>), usize>::default();
         let mut waiting = HashMap::<Inst, Vec<(usize, DebugRecord)>>::default();
         for block in self.blocks().collect::<Vec<_>>() {
             for point in self.debug_points(block).collect::<Vec<_>>() {
@@ -241,11 +280,18 @@ impl Function {
                 if let DebugPoint::After(inst) = point {
                     has_run[inst] = true;
                     let arrived = waiting.remove(&inst).into_iter().flatten();
-                    list.extend(arrived.filter(|late| latest[&late.1.variable] == late.0).map(|late| late.1));
+                    let still_holds = |(number, record): &(usize, DebugRecord)| match record.fragment {
+                        None => latest[&record.variable] == *number,
+                        part => [part, None].iter().all(|&part| {
+                            latest_part.get(&(record.variable, part)).is_none_or(|last| last <= number)
+                        }),
+                    };
+                    list.extend(arrived.filter(still_holds).map(|late| late.1));
                 }
                 for mut record in self.debug_records(point) {
                     number += 1;
                     latest.insert(record.variable, number);
+                    latest_part.insert((record.variable, record.fragment), number);
                     if let DebugValue::Value(value) = record.value
                         && let Some(home) = self.def_block(value)
                     {
@@ -279,6 +325,11 @@ impl Function {
     #[cold]
     pub(super) fn hand_on_debug_records(&mut self, from: DebugPoint, position: Position) {
         let Some(mut moved) = self.debug.lists.remove(&from) else { return };
+        // The names of an instruction's results come first, and mean nothing after another.
+        while moved.front().is_some_and(|first| matches!(first.value, DebugValue::Holder(Holder::Result(_))))
+        {
+            moved.pop_front();
+        }
         let list = self.debug.lists.entry(self.debug_point(position)).or_default();
         // The shorter list moves, or removing a run of instructions would take quadratic time.
         if list.len() < moved.len() {
@@ -311,6 +362,11 @@ impl Function {
         for next in onward.collect::<Vec<_>>() {
             self.skip_debug_records(block, DebugPoint::Start(next));
         }
+        self.drop_debug_records(block);
+    }
+
+    /// Drops the records of `block` without a trace, because every path has copies of them.
+    pub fn drop_debug_records(&mut self, block: Block) {
         for point in self.debug_points(block).collect::<Vec<_>>() {
             self.debug.lists.remove(&point);
         }
