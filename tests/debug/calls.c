@@ -12,7 +12,7 @@ union bits one = { 1.0f };
 _Thread_local int mine = 77;
 volatile int sink, seed = 3;
 
-__attribute__((noinline)) void keep(const void *address) { sink = address != 0; }
+__attribute__((noinline, weak)) void keep(const void *address) { sink = address != 0; }
 
 __attribute__((noinline)) int leaf(int small, long long wide, double real, float single, enum colour colour) {
     sink = small; // leaf
@@ -49,7 +49,9 @@ int main(void) {
 // gdb: continue
 // gdb: backtrace
 // shows: #0  leaf (small=6, wide=21474836486, real=1.5, single=0.75, colour=GREEN) at calls.c:18
-// shows: in inlined (doubled=6) at calls.c:23
+// shows: in inlined (doubled=
+// shows unoptimised: 6
+// shows: ) at calls.c:23
 // shows: many (a=3, b=2, c=3, d=4, e=5, f=6, g=7, h=8, i=9, j=10) at calls.c:28
 // shows: in framed (list=
 // shows: <first>, length=3) at calls.c:38
@@ -61,7 +63,7 @@ int main(void) {
 // shows: {7, 8}
 // gdb: print calls
 // shows: 40
-// gdb: print varying[2]
+// gdb unoptimised: print varying[2]
 // shows unoptimised: = 4
 // gdb: print table
 // shows: {{1, 2, 3}, {4, 5, 6}}

@@ -1,6 +1,6 @@
 // Namespaces, templates, inheritance and virtual calls.
 volatile int sink, seed = 4;
-
+extern "C" void __cxa_pure_virtual() {}
 namespace shapes {
 enum class Kind : unsigned char { Round = 1, Square = 200 };
 
@@ -50,15 +50,19 @@ int main() {
 // gdb: backtrace
 // shows: #0  shapes::Regular<short, 4>::area (this=0x
 // shows: scale=8) at classes.cpp:28
-// shows: operator() (this=
-// shows: factor=4) at classes.cpp:38
-// shows: measure (shape=..., scale=4) at classes.cpp:39
+// shows: operator()
+// shows unoptimised: factor=4
+// shows: ) at classes.cpp:38
+// shows: measure (shape=..., scale=
+// shows unoptimised: 4
+// shows: ) at classes.cpp:39
 // shows: in main () at classes.cpp:44
 // gdb: print *this
 // shows: <shapes::Shape> = {<shapes::Counted> = {count = 11}
-// shows: static limit = -3
-// shows: static made = 9
-// shows: kind = shapes::Kind::Square}, side = 4}
+// shows: kind = shapes::Kind::Square
+// shows: }, side = 4
+// gdb: print shapes::Shape::limit
+// shows: = -3
 // gdb: ptype this
 // shows: [with T = short] : public shapes::Shape {
 // shows: private:

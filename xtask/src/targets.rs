@@ -302,7 +302,7 @@ impl Target {
 
     /// This machine, for IR with debug information.
     pub(crate) fn debugging(&self) -> &'static Self {
-        let cflags = [self.cflags, &["-g", "-fdebug-compilation-dir=."]].concat().leak();
+        let cflags = [self.cflags, &["-g", "-fdebug-compilation-dir=/source"]].concat().leak();
         Box::leak(Box::new(Self { cflags, ..*self }))
     }
 

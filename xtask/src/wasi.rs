@@ -42,13 +42,8 @@ impl Platform for Wasi {
                 .run()
                 .map(drop)
         })?;
-        let linker = Cmd::new("wasm-ld-22").args([
-            "--threads=1",
-            "--strip-debug",
-            "--stack-first",
-            "-z",
-            "stack-size=8388608",
-        ]);
+        let linker =
+            Cmd::new("wasm-ld-22").args(["--threads=1", "--stack-first", "-z", "stack-size=8388608"]);
         let inputs = linker.arg(format!("{LIBRARY}/crt1-command.o")).args(objects).arg(unwind);
         Ok(inputs.args([&format!("-L{LIBRARY}"), "-lc", BUILTINS, "-o", PROGRAM]))
     }

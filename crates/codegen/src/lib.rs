@@ -1,6 +1,5 @@
 //! The passes that all back ends of the defuse code generator share.
 
-pub mod asm;
 pub mod fold;
 pub mod frame;
 pub mod preheader;

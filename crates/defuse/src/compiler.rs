@@ -49,7 +49,9 @@ impl<'t> Compiler<'t> {
         let outline = Outline::scan(input)?;
         let backend = self.backend(outline.triple())?;
         let layout = backend.target.data_layout(&backend.options.triple);
-        let reader = outline.read(&TargetInfo::new(layout, backend.target.intrinsic_prefix()))?;
+        let mut info = TargetInfo::new(layout, backend.target.intrinsic_prefix());
+        info.alike_address_spaces = backend.target.alike_address_spaces();
+        let reader = outline.read(&info)?;
         Ok((Source::Llvm(reader), backend))
     }
 
@@ -123,6 +125,12 @@ impl<'t> Compiler<'t> {
     ) -> Result<Vec<u8>, Error> {
         let settings = &self.settings;
         let plan = Plan::new(backend.target, settings)?;
+        let module = source.module();
+        if !module.assembly.trim().is_empty() && !backend.target.assembles_modules() && !settings.writes_mir()
+        {
+            let message = "`module asm` is not supported on this target";
+            return Err(defuse_mir::Error::at(module.assembly_origin, message).into());
+        }
         // This fixes the order of the rows, whichever thread comes first.
         for step in [READ].into_iter().chain(plan.names()).chain([ENCODE, WRITE, VERIFY]) {
             report.add_time(step, Duration::ZERO);

@@ -10,6 +10,9 @@ const ALIASES: &[(&str, &str)] = &[
     ("thumbv7", "thumbv7a"),
     ("thumbv7l", "thumbv7a"),
     ("armv7l", "armv7"),
+    // A function's features name the later version.
+    ("thumbv8", "thumbv7a"),
+    ("thumbv8a", "thumbv7a"),
     ("ppc64le", "powerpc64le"),
     ("bpf", "bpfel"),
 ];

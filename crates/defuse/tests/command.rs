@@ -121,7 +121,7 @@ fn march_replaces_the_architecture_of_the_triple() {
     for (own, name, expected) in [
         ("x86_64-pc-linux-gnu", "bpf", "bpfel-pc-linux-gnu"),
         ("", "bpfeb", "bpfeb"),
-        ("armv8a-linux-gnueabihf", "thumb", "thumbv8a-linux-gnueabihf"),
+        ("armv8m.main-none-eabi", "thumb", "thumbv8m.main-none-eabi"),
         ("i686-linux-gnueabi", "arm", "armv7a-linux-gnueabi"),
     ] {
         let run = run(["-march", name, "--stop-after=read"], format!("target triple = \"{own}\"").as_bytes());

@@ -8,6 +8,7 @@ use std::fmt;
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{Inst, Module, Result, Symbol};
 
+use crate::asm::Written;
 use crate::debug::Start;
 use crate::islands::{self, Literal};
 use crate::{Chunk, Reloc, RelocTarget};
@@ -93,6 +94,7 @@ pub(crate) enum Kind<R> {
         boundary: u32,
     },
     Variable(R),
+    Written(Box<Written>),
     /// The next piece loads this literal, whose label must be at most `reach` bytes after its start.
     Wants {
         literal: Literal,
@@ -132,6 +134,8 @@ pub struct Assembler<R: Relaxable> {
     has_literals: bool,
     /// Whether the function has debug information.
     pub(crate) is_described: bool,
+    /// The alignment that inline assembly needs.
+    pub(crate) align_log2: u8,
 }
 
 impl<R: Relaxable> Assembler<R> {
@@ -145,6 +149,7 @@ impl<R: Relaxable> Assembler<R> {
             last_break: 0,
             has_literals: false,
             is_described: false,
+            align_log2: 0,
         }
     }
 
@@ -159,7 +164,7 @@ impl<R: Relaxable> Assembler<R> {
         self.labels.name(label)
     }
 
-    fn push(&mut self, kind: Kind<R>) {
+    pub(crate) fn push(&mut self, kind: Kind<R>) {
         let text = self.fixed.text.as_ref().map_or(0, String::len) as u32;
         let starts = self.labels.starts.len() as u32;
         self.pieces.push(Piece { bytes: self.fixed.bytes.len() as u32, text, starts, kind });
@@ -234,7 +239,7 @@ impl<R: Relaxable> Assembler<R> {
     /// Settles the layout. Returns the code and where its labels are.
     ///
     /// # Errors
-    /// If a branch cannot reach its label.
+    /// If a branch cannot reach its label, or a statement of assembly cannot be encoded.
     pub fn finish(mut self, module: &Module) -> Result<(Chunk, Addresses)> {
         if self.has_literals {
             self.barrier();
@@ -250,9 +255,11 @@ impl<R: Relaxable> Assembler<R> {
             self.measure(round == EXACT_ROUNDS, &mut starts);
             let mut has_grown = round == EXACT_ROUNDS;
             for (piece, &at) in self.pieces.iter_mut().zip(&starts) {
-                if let Kind::Variable(code) = &mut piece.kind {
-                    has_grown |= code.grow(at, &self.labels)?;
-                }
+                has_grown |= match &mut piece.kind {
+                    Kind::Variable(code) => code.grow(at, &self.labels)?,
+                    Kind::Written(statement) => statement.grow(at, module, &self.labels),
+                    _ => false,
+                };
             }
             if !has_grown {
                 break;
@@ -261,7 +268,7 @@ impl<R: Relaxable> Assembler<R> {
         // A last piece, so that the fixed bytes after all others are copied too.
         self.align(1);
         let mut starts = std::mem::take(&mut self.labels.starts);
-        let chunk = self.write(module, &mut starts);
+        let chunk = self.write(module, &mut starts)?;
         Ok((chunk, Addresses { starts, ..self.labels }))
     }
 
@@ -279,13 +286,15 @@ impl<R: Relaxable> Assembler<R> {
                 Kind::Together { bytes, boundary } => padding_before(*start, *bytes, *boundary),
                 Kind::Variable(code) if longest => code.max_size(),
                 Kind::Variable(code) => code.size(),
+                Kind::Written(statement) if longest => statement.max_size(),
+                Kind::Written(statement) => statement.size(*start),
                 Kind::Data(literal) => literal.size(),
                 Kind::Wants { .. } | Kind::Break { .. } | Kind::Resume => 0,
             };
         }
     }
 
-    fn write(&self, module: &Module, starts: &mut [Start]) -> Chunk {
+    fn write(&self, module: &Module, starts: &mut [Start]) -> Result<Chunk> {
         let mut out = Chunk::new(self.fixed.text.is_some());
         out.bytes.reserve(self.fixed.bytes.len() + self.pieces.len() * 2);
         let mark = |out: &mut Chunk, is_data: bool| {
@@ -328,6 +337,7 @@ impl<R: Relaxable> Assembler<R> {
                     out.line(format_args!(".p2align\t{}", multiple.trailing_zeros()));
                 }
                 Kind::Variable(code) => code.write(self.mode, &self.labels, &mut out),
+                Kind::Written(statement) => statement.write(module, &self.labels, &mut out)?,
                 Kind::Data(literal) => {
                     mark(&mut out, true);
                     self.write_literal(literal, module, &mut out);
@@ -337,7 +347,7 @@ impl<R: Relaxable> Assembler<R> {
         }
         let end = out.offset();
         out.marks.pop_if(|last| last.0 == end);
-        out
+        Ok(out)
     }
 
     fn write_literal(&self, literal: &Literal, module: &Module, out: &mut Chunk) {

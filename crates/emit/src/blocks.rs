@@ -81,7 +81,7 @@ impl<R: Relaxable> Assembler<R> {
         align_log2: u8,
         storage: Option<&dyn Storage>,
     ) -> Result<(FunctionCode, Addresses)> {
-        let origin = module.symbol(func.symbol).origin;
+        let (origin, align_log2) = (module.symbol(func.symbol).origin, align_log2.max(self.align_log2));
         let (chunk, addresses) = self.finish(module).map_err(|error| error.or_at(origin))?;
         let mut code = FunctionCode::new(func.symbol, chunk, align_log2);
         let placed =

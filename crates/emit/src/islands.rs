@@ -100,6 +100,7 @@ pub(crate) fn place<R: Relaxable>(
             added += match &piece.kind {
                 Kind::Align(bytes) | Kind::Together { bytes, .. } => *bytes,
                 Kind::Variable(code) => code.max_size(),
+                Kind::Written(statement) => statement.max_size(),
                 _ => 0,
             };
             offset

@@ -4,6 +4,7 @@
 //! islands, and wraps the resulting [`Chunk`] as a [`FunctionCode`]. An [`Object`] then puts code and
 //! data into sections, and is written as ELF or as assembly text.
 
+pub mod asm;
 mod assembler;
 mod blocks;
 mod chunk;

@@ -1,10 +1,10 @@
 //! The contents of an output file, and the facts about the target that writing it needs.
 
-use defuse_mir::{Module, Result, Symbol};
+use defuse_mir::{IndexMap, Module, Result, Symbol};
 
 use crate::Chunk;
 use crate::debug::Description;
-use crate::sections::Sections;
+use crate::sections::{Place, Sections};
 
 /// Adds an offset to the bytes that start at a relocation of some kind.
 pub type AddOffset = fn(&Module, u32, &mut [u8], u64);
@@ -155,6 +155,9 @@ pub struct Object<'a> {
     pub(crate) functions: &'a [FunctionCode],
     pub(crate) sections: Sections,
     pub(crate) descriptions: Vec<Chunk>,
+    /// The sections of module assembly, and what it says of symbols.
+    pub(crate) assembled: Vec<Chunk>,
+    pub(crate) declared: IndexMap<Symbol, crate::asm::Declared>,
     /// For assembly, the source files that the lines of functions name.
     pub(crate) files: crate::dwarf::Files,
 }
@@ -171,6 +174,8 @@ impl<'a> Object<'a> {
             functions,
             sections: Sections::new(module, format, functions)?,
             descriptions: Vec::new(),
+            assembled: Vec::new(),
+            declared: IndexMap::default(),
             files: Default::default(),
         })
     }
@@ -186,6 +191,18 @@ impl<'a> Object<'a> {
     pub fn describe(&mut self, name: &str, align_log2: u8, chunk: Chunk) {
         self.sections.add_description(name, align_log2, chunk.offset(), self.descriptions.len());
         self.descriptions.push(chunk);
+    }
+
+    pub(crate) fn add_assembled(
+        &mut self,
+        name: &str,
+        kind: (u32, u32),
+        align_log2: u8,
+        chunk: Chunk,
+    ) -> Option<Place> {
+        let place = self.sections.add_assembled(name, kind, align_log2, chunk.offset(), self.assembled.len());
+        self.assembled.push(chunk);
+        place
     }
 
     /// The relocatable ELF object.

@@ -32,6 +32,8 @@ pub(crate) enum Item {
     Companion(usize, usize),
     /// The description with this index.
     Description(usize),
+    /// The section of module assembly with this index.
+    Assembled(usize),
     Variable(Symbol),
     /// The address of a constructor or destructor.
     Initializer(Symbol),
@@ -123,6 +125,22 @@ impl Sections {
         let place =
             self.append(Key { name: name.into(), group: None, owner: None }, model, Item::Description(index));
         self.descriptions.push(place.section);
+    }
+
+    /// Gives no place if there is a section of this name that is of another kind.
+    pub(crate) fn add_assembled(
+        &mut self,
+        name: &str,
+        (kind, flags): (u32, u32),
+        align_log2: u8,
+        size: u64,
+        index: usize,
+    ) -> Option<Place> {
+        let model = Section { kind, flags, align_log2, size, ..Section::default() };
+        let place =
+            self.append(Key { name: name.into(), group: None, owner: None }, model, Item::Assembled(index));
+        let section = &self.all[place.section];
+        (section.kind == kind && section.flags & (SHF_MERGE | SHF_TLS) == 0).then_some(place)
     }
 
     /// Lets the linker merge the strings of the description that was added last.
@@ -306,7 +324,7 @@ fn default_section(declared: &SymbolData, data: &Data, is_zero: bool, format: &F
 }
 
 /// The type and flags of a section that the program named, for a variable that needs `flags`.
-fn named_section(name: &[u8], flags: u32) -> (u32, u32) {
+pub(crate) fn named_section(name: &[u8], flags: u32) -> (u32, u32) {
     let is = |family: &str| {
         name.strip_prefix(family.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'.', ..]))
     };

@@ -34,19 +34,24 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn module(&mut self) -> fmt::Result {
-        let Object { module, format, functions, sections, descriptions, files } = self.object;
+        let Object { module, format, functions, sections, descriptions, files, .. } = self.object;
         if let Some(name) = &module.source_name {
             writeln!(self.out, "\t.file\t\"{}\"", escaped(name))?;
         }
         write!(self.out, "{files}")?;
+        if !module.assembly.is_empty() {
+            writeln!(self.out, "\t.text\n{}", module.assembly)?;
+        }
         let is_spelt = |&(_, item): &(u64, Item)| match item {
             Item::Companion(function, which) => functions[function].companions[which].chunk.text.is_some(),
+            Item::Assembled(_) => false,
             _ => true,
         };
         for (key, section) in sections.all.iter().filter(|entry| entry.1.items.iter().any(is_spelt)) {
             self.section(key, section)?;
             for &(_, item) in &section.items {
                 match item {
+                    Item::Assembled(_) => {}
                     Item::Function(index) => self.function(&functions[index])?,
                     Item::Variable(symbol) => self.variable(symbol, section.kind == elf::SHT_NOBITS)?,
                     Item::Cell(symbol) => {

@@ -18,12 +18,14 @@ pub struct TargetInfo<'t> {
     pub data_layout: &'t str,
     /// The word after `llvm.` in the names of its own intrinsics.
     pub intrinsic_prefix: &'t str,
+    /// The address spaces between which a cast keeps the bits of an address.
+    pub alike_address_spaces: &'t [u8],
 }
 
 impl<'t> TargetInfo<'t> {
     /// Describes a target; see the fields.
     pub const fn new(data_layout: &'t str, intrinsic_prefix: &'t str) -> TargetInfo<'t> {
-        TargetInfo { data_layout, intrinsic_prefix }
+        TargetInfo { data_layout, intrinsic_prefix, alike_address_spaces: &[] }
     }
 }
 

@@ -192,12 +192,14 @@ pub struct AsmOperand {
     pub role: AsmRole,
     /// GCC's constraint letters without modifiers (`r`, `imr`), or a register in braces.
     pub constraint: String,
+    /// Whether it is the next register of the operand before, and has no number in the template.
+    pub is_continuation: bool,
 }
 
 impl AsmOperand {
     /// Describes an operand; see the fields.
     pub fn new(role: AsmRole, constraint: impl Into<String>) -> AsmOperand {
-        AsmOperand { role, constraint: constraint.into() }
+        AsmOperand { role, constraint: constraint.into(), is_continuation: false }
     }
 }
 

@@ -322,6 +322,10 @@ pub struct Module {
     pub type_parents: Vec<TypeTag>,
     /// Numeric facts for the object file, by the names of LLVM's module flags (`wchar_size`).
     pub flags: Vec<(String, i64)>,
+    /// Assembly that is no part of a function.
+    pub assembly: String,
+    /// Where that starts in the input.
+    pub assembly_origin: Origin,
     /// What it says of the source program.
     pub debug: DebugInfo,
     symbols: PrimaryMap<Symbol, SymbolData>,
@@ -345,12 +349,22 @@ impl Module {
             destructors: Vec::new(),
             type_parents: Vec::new(),
             flags: Vec::new(),
+            assembly: String::new(),
+            assembly_origin: Origin::UNKNOWN,
             debug: DebugInfo::default(),
             symbols: PrimaryMap::new(),
             by_name: HashMap::default(),
             imports: boxcar::Vec::new(),
             imports_by_name: Mutex::default(),
         }
+    }
+
+    /// Adds `lines`, which are at `origin`, to the module's assembly.
+    pub fn add_assembly(&mut self, lines: &str, origin: Origin) {
+        if self.assembly.is_empty() {
+            self.assembly_origin = origin;
+        }
+        self.assembly.extend([lines, if lines.ends_with('\n') { "" } else { "\n" }]);
     }
 
     /// Adds a symbol.

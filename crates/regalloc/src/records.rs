@@ -2,7 +2,7 @@
 //! record says where it is made. Only the encoder follows it from there, so later passes need not.
 
 use defuse_mir::entity::SecondaryMap;
-use defuse_mir::{Block, DebugPoint, DebugValue, Function, Holder, Op, Reg, Value, ValueDef};
+use defuse_mir::{Block, DebugPoint, DebugValue, Effects, Function, Holder, Inst, Op, Reg, Value, ValueDef};
 use defuse_target::Context;
 
 use crate::edits::Edits;
@@ -27,10 +27,10 @@ pub(crate) fn name_values(func: &mut Function, cx: &mut Context<'_>) -> NamedPar
         }
         true
     });
-    let mut params = Vec::new();
+    let (mut params, is_needed) = (Vec::new(), needed_values(func));
     for (value, _) in is_named.iter().filter(|entry| *entry.1) {
         match func.def(value) {
-            ValueDef::Param(block) if func.use_count(value) != 0 => params.push((block, value)),
+            ValueDef::Param(block) if is_needed[value] => params.push((block, value)),
             ValueDef::Result(inst) if func.next_inst(inst).is_some() && func.op(inst) != Op::Undef => {
                 let index = func.defs(inst).iter().position(|def| def.as_value() == Some(value));
                 let holder = Holder::Result(index.expect("it is a result") as u16);
@@ -40,6 +40,32 @@ pub(crate) fn name_values(func: &mut Function, cx: &mut Context<'_>) -> NamedPar
         }
     }
     NamedParams(params)
+}
+
+/// The values that an effect depends on. Later passes may drop what sets the register of any other parameter.
+fn needed_values(func: &Function) -> SecondaryMap<Value, bool> {
+    let inputs = |inst| func.uses(inst).iter().filter_map(|input| input.as_value());
+    let acts = |&inst: &Inst| {
+        func.next_inst(inst).is_none()
+            || !(func.effects(inst) - Effects::READS - Effects::MAY_TRAP).is_empty()
+    };
+    let mut work: Vec<Value> = func.all_insts().filter(acts).flat_map(inputs).collect();
+    let mut positions = SecondaryMap::<Value, usize>::new();
+    func.blocks()
+        .flat_map(|block| func.params(block).iter().enumerate())
+        .for_each(|(index, &param)| positions[param] = index);
+    let mut is_needed = SecondaryMap::<Value, bool>::with_capacity(func.value_count());
+    while let Some(value) = work.pop() {
+        match func.def(value) {
+            _ if std::mem::replace(&mut is_needed[value], true) => {}
+            ValueDef::Result(inst) => work.extend(inputs(inst)),
+            ValueDef::Param(block) => {
+                work.extend(func.predecessors(block).map(|edge| func.edge_arg(edge, positions[value])))
+            }
+            _ => {}
+        }
+    }
+    is_needed
 }
 
 impl NamedParams {

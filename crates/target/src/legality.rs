@@ -99,6 +99,9 @@ pub struct Legality {
     pub resume: Option<ResumeFunction>,
     /// How far from the thread pointer the stack protector's secret is, unless it is in `__stack_chk_guard`.
     pub stack_guard_offset: Option<i32>,
+    /// Whether a constraint of inline assembly asks for a floating-point or vector register, if there are
+    /// such. An operand of the other kind is then passed by its bits.
+    pub asm_wants_float: Option<fn(&str) -> bool>,
     types: Vec<(Type, [u64; 4])>,
     conversions: Vec<(Op, Type, Type)>,
     runtime: HashMap<(Op, Type, Type), RuntimeCall>,
@@ -133,6 +136,7 @@ impl Legality {
             is_checked_on_load: false,
             resume: None,
             stack_guard_offset: None,
+            asm_wants_float: None,
             types: types.iter().map(|&ty| (ty, [0; 4])).collect(),
             conversions: Vec::new(),
             runtime: HashMap::default(),

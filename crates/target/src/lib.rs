@@ -44,9 +44,19 @@ pub trait Target: Send + Sync {
         self.name()
     }
 
+    /// The address spaces between which a cast keeps the bits of an address.
+    fn alike_address_spaces(&self) -> &'static [u8] {
+        &[]
+    }
+
     /// Whether it can write output of this kind.
     fn writes(&self, file_type: FileType) -> bool {
         file_type != FileType::Module
+    }
+
+    /// Whether [`Target::write`] takes [`Module::assembly`].
+    fn assembles_modules(&self) -> bool {
+        false
     }
 
     /// The names that [`Options::abi`] may have.

@@ -59,6 +59,11 @@ impl Target for AmdGpu {
         "amdgcn"
     }
 
+    fn alike_address_spaces(&self) -> &'static [u8] {
+        // Flat, global and constant.
+        &[0, 1, 4]
+    }
+
     fn writes(&self, _: FileType) -> bool {
         true
     }
@@ -86,6 +91,7 @@ impl Target for AmdGpu {
             codegen::MAKE_REDUCIBLE,
             passes::STRUCTURE,
             SELECT,
+            passes::KEEP_TUPLES,
             codegen::MACHINE_CSE,
             codegen::MACHINE_LICM,
             passes::MERGE_ACCESSES,

@@ -26,6 +26,7 @@ pub(crate) fn legality(features: &Features) -> Legality {
     let mut legality = Legality::new(&[&[I32], floats, storage_only.as_slice(), &vectors].concat());
     legality.storage_only = storage_only;
     legality.unaligned_vectors = true;
+    legality.asm_wants_float = Some(crate::constraints::wants_float);
     // The EHABI's C++ run time keeps the exceptions that are being cleaned up after on a list of its own.
     legality.resume = Some(|personality| match personality {
         b"__gxx_personality_v0" => ("__cxa_end_cleanup", false),

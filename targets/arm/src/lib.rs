@@ -3,6 +3,7 @@
 mod abi;
 mod addressing;
 mod attributes;
+mod constraints;
 mod encode;
 mod features;
 mod fields;
@@ -15,6 +16,7 @@ mod schedule;
 mod select;
 
 use defuse_codegen as codegen;
+use defuse_emit::asm::InstructionSet;
 use defuse_emit::{Format, FunctionCode, Object, abi as elf};
 use defuse_mir::{Attributes, Function, Machine, Module, Result, UnitSet};
 use defuse_regalloc as regalloc;
@@ -50,6 +52,10 @@ impl Target for Arm {
 
     fn data_layout(&self, _: &Triple) -> &'static str {
         "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64"
+    }
+
+    fn assembles_modules(&self) -> bool {
+        true
     }
 
     fn abis(&self) -> &'static [&'static str] {
@@ -128,13 +134,7 @@ impl Target for Arm {
             Some(features) => features,
             None => Features::new(options, &Attributes::default())?,
         };
-        let mut format = Format::new(elf::EM_ARM, |size, is_relative| match (size, is_relative) {
-            (4, true) => Some(elf::R_ARM_REL32),
-            (4, false) => Some(elf::R_ARM_ABS32),
-            (2, false) => Some(elf::R_ARM_ABS16),
-            (1, false) => Some(elf::R_ARM_ABS8),
-            _ => None,
-        });
+        let mut format = Format::new(elf::EM_ARM, encode::State::data_reloc);
         format.flags = elf::EF_ARM_EABI_VER5;
         format.explicit_addends = false;
         format.initializer_reloc = Some((elf::R_ARM_TARGET1, "(target1)"));
@@ -149,7 +149,12 @@ impl Target for Arm {
             elf::SHT_ARM_ATTRIBUTES,
             attributes::section(module, options, &features),
         ));
-        let object = Object::new(module, &format, &functions)?;
+        let is_thumb = Features::new(options, &Attributes::default())?.thumb;
+        if !module.assembly.is_empty() {
+            format.preamble += if is_thumb { "\t.thumb\n" } else { "\t.arm\n" };
+        }
+        let mut object = Object::new(module, &format, &functions)?;
+        object.assemble(encode::State::new(is_thumb))?;
         if options.file_type == FileType::Assembly { object.to_assembly() } else { object.to_elf() }
     }
 }

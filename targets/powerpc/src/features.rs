@@ -80,7 +80,8 @@ impl Features {
             }
         }
         features.prefixed &= features.isa == Isa::Power10;
-        features.pc_relative &= features.prefixed;
+        // A linker turns a PC-relative load from the offset table into an address, whether that reaches or not.
+        features.pc_relative &= features.prefixed && options.code_model != defuse_target::CodeModel::Large;
         Ok(features)
     }
 

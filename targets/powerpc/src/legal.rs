@@ -16,6 +16,7 @@ pub(crate) fn legality(features: &Features) -> Legality {
     let vectors = [Type::I8, Type::I16, I32, I64, F32, F64].map(|lane| lane.vector(128 / lane.bits()));
     let mut legality = Legality::new(&[&[I64, I32, F64, F32, F128], &vectors[..]].concat());
     legality.atomic_bits = 128;
+    legality.asm_wants_float = Some(crate::constraints::wants_float);
     legality.resume = Some(|_| ("_Unwind_Resume", true));
     // The last word but one of the thread control block, which ends 0x7000 bytes below `r13`.
     legality.stack_guard_offset = Some(-0x7010);

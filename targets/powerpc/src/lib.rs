@@ -2,6 +2,7 @@
 
 mod abi;
 mod addressing;
+mod constraints;
 mod encode;
 mod features;
 mod fields;
@@ -16,6 +17,7 @@ mod schedule;
 mod select;
 
 use defuse_codegen as codegen;
+use defuse_emit::asm::InstructionSet;
 use defuse_emit::{Format, Object, abi as elf};
 use defuse_mir::{Attributes, Function, Machine, Module, Result};
 use defuse_regalloc as regalloc;
@@ -56,6 +58,10 @@ impl Target for PowerPc {
 
     fn intrinsic_prefix(&self) -> &'static str {
         "ppc"
+    }
+
+    fn assembles_modules(&self) -> bool {
+        true
     }
 
     fn abis(&self) -> &'static [&'static str] {
@@ -132,14 +138,7 @@ impl Target for PowerPc {
     fn write(&self, module: &Module, options: &Options, functions: Vec<Code>) -> Result<Vec<u8>> {
         let compiled = functions.into_iter().map(|code| *code.downcast().expect("PowerPC encoded it"));
         let functions = encode::check_calls(module, compiled.collect())?;
-        let mut format = Format::new(elf::EM_PPC64, |size, is_relative| match (size, is_relative) {
-            (8, false) => Some(elf::R_PPC64_ADDR64),
-            (8, true) => Some(elf::R_PPC64_REL64),
-            (4, false) => Some(elf::R_PPC64_ADDR32),
-            (4, true) => Some(elf::R_PPC64_REL32),
-            (2, false) => Some(elf::R_PPC64_ADDR16),
-            _ => None,
-        });
+        let mut format = Format::new(elf::EM_PPC64, encode::Words::data_reloc);
         format.flags = ELF_V2;
         format.describes_variables = true;
         format.thread_offset_reloc = Some((elf::R_PPC64_DTPREL64, "@dtprel"));
@@ -148,7 +147,8 @@ impl Target for PowerPc {
         format.position_independent = true;
         (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
         format.preamble = format!("\t.abiversion\t{ELF_V2}\n");
-        let object = Object::new(module, &format, &functions)?;
+        let mut object = Object::new(module, &format, &functions)?;
+        object.assemble(encode::Words)?;
         if options.file_type == FileType::Assembly { object.to_assembly() } else { object.to_elf() }
     }
 }

@@ -1,9 +1,4 @@
 ; RUN: -mtriple=thumbv7a-linux-gnueabihf
-define void @f() {
-  call void asm "wfi", ""()
-  ret void
-}
-; ---
 define void @f(i32 %a) {
   call void asm "", "Z"(i32 %a)
   ret void
@@ -23,11 +18,6 @@ define void @f() "target-cpu"="arm7tdmi" {
 }
 ; ---
 define void @f() "target-features"="+execute-only" {
-  ret void
-}
-; ---
-define void @f([5 x i32] %a) {
-  musttail call void @f([5 x i32] %a)
   ret void
 }
 ; ---

@@ -1,5 +1,5 @@
 ; What only BPF has so far is refused by name on other targets.
-; RUN: -mtriple=armv7a-linux-gnueabihf -O2 -filetype=asm -o -
+; RUN: -mtriple=hexagon-unknown-linux-musl -O2 -filetype=asm -o -
 ; RUN: -mtriple=wasm32 -O2 -filetype=asm -o -
 define ptr @cast(ptr addrspace(1) %p) {
   %plain = addrspacecast ptr addrspace(1) %p to ptr

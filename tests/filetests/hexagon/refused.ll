@@ -26,3 +26,5 @@ define void @f(i64 %a, i64 %b, i64 %c, i32 %d) nounwind {
   musttail call void @f(i64 %a, i64 %b, i64 %c, i32 %d)
   ret void
 }
+; ---
+module asm "nop"

@@ -1,15 +1,11 @@
 ; RUN: -mtriple=riscv32 --stop-after=read
 define void @f() { invoke void @f() to label %a unwind label %a  a: ret void }
 ; ---
-module asm "nop"
-; ---
 @f = ifunc void (), ptr @resolver
 ; ---
 @x = global x86_fp80 zeroinitializer
 ; ---
 define void @f(<vscale x 2 x i32> %v) { ret void }
-; ---
-define void @f() sspstrong { ret void }
 ; ---
 define void @f() { call void @f() [ "deopt"() ]  ret void }
 ; ---

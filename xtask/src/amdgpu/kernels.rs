@@ -67,7 +67,7 @@ fn check_emulator(subject: &Subject, mnemonic: &str, fault: &str) -> Result<bool
 pub(crate) fn cases<'a>(backend: &'a Backend, levels: &[u8], is_full: bool) -> Result<Vec<Case<'a>>> {
     let mut cases: Vec<Case<'a>> = Vec::new();
     for (name, text) in sources(if is_full { 300 } else { 4 })? {
-        let faults = [("groups.c", "s_waitcnt", "missing wait"), ("lanes.c", "s_nop", "hazard")];
+        let faults = [("groups.c", "s_waitcnt", "missing wait"), ("matrices.c", "s_nop", "hazard")];
         if let Some((_, mnemonic, fault)) = faults.into_iter().find(|row| row.0 == name) {
             let (name, text) = (name.clone(), text.clone());
             let run = move || check_emulator(&subject(&name, &text, 2)?, mnemonic, fault);

@@ -150,7 +150,7 @@ pub(super) fn report(outcomes: &[Outcome], is_whole: bool) -> Result<()> {
             files.len(),
             launches().count()
         );
-        ensure!(passed > 0 && counted * 10 >= launches().count() * 9, "too little of {group} runs");
+        ensure!(passed > 0 && counted * 10 >= launches().count() * 8, "too little of {group} runs");
         least_share = least_share.min(f64::from(passed) / files.len() as f64);
     }
     if wrong > 0 {

@@ -50,7 +50,9 @@ pub(super) fn cases<'a>(backend: &'a Backend, _levels: &[u8], full: bool) -> Res
         let version = Cmd::new(clang).arg("--version").run()?;
         for (machine, flags) in machines() {
             for source in files_in(&workspace("tests/bitcode"), &["c", "cpp"])? {
-                for variant in variants {
+                // BTF has no words for the types of C++.
+                let is_plain = machine == "bpf" && file_name(&source).ends_with(".cpp");
+                for variant in variants.iter().filter(|variant| !is_plain || !variant.contains("-g")) {
                     let name = format!("bitcode {} {clang} {machine} {variant}", file_name(&source));
                     let standard =
                         if file_name(&source).ends_with(".c") { "-std=gnu23" } else { "-std=c++20" };

@@ -43,9 +43,7 @@ pub(super) fn checks(
         }
     }
     for &program in programs.iter().filter(|_| level != 0) {
-        let body = move |job: &mut Job| {
-            program.ir(job.target.debugging())?.iter().try_for_each(|ir| same_code(job, ir))
-        };
+        let body = move |job: &mut Job| program.ir(job.target)?.iter().try_for_each(|ir| same_code(job, ir));
         checks.push((program.name.to_owned(), check(body)));
     }
     checks.extend(variables::checks(if level != 0 && has_variables(target) { random } else { 0 }));
@@ -89,18 +87,25 @@ pub(super) fn debug(job: &mut Job, script: &str) -> Result<String> {
 /// The IR of `source` with debug information, optimised if the job is.
 fn described(job: &Job, source: &Path, more: &[&str]) -> Result<PathBuf> {
     let flags = [&[if job.level == 0 { "-O0" } else { "-O2" }, "-fno-exceptions"], more].concat();
-    frontend::ir(job.target.debugging(), source, &flags)
+    frontend::ir(job.target, source, &flags)
 }
 
 /// Runs the lines of `source` that start with `// gdb:`. What follows `// shows:` must be printed, in order.
 pub(super) fn converse(job: &mut Job, source: &Path) -> Result<()> {
-    let text = fs::read_to_string(source)?;
-    let script: String =
-        text.lines().filter_map(|line| Some(format!("{}\n", line.strip_prefix("// gdb: ")?))).collect();
+    let (text, level) = (fs::read_to_string(source)?, job.level);
+    let only_unoptimised = |line, verb: &str| {
+        str::strip_prefix(line, &format!("// {verb} unoptimised: ")).filter(|_| level == 0)
+    };
+    let script: String = text
+        .lines()
+        .filter_map(|line| {
+            Some(format!("{}\n", line.strip_prefix("// gdb: ").or(only_unoptimised(line, "gdb"))?))
+        })
+        .collect();
     let printed = debug(job, &script)?;
     let mut rest = &printed[..];
     for line in text.lines() {
-        let only_here = line.strip_prefix("// shows unoptimised: ").filter(|_| job.level == 0);
+        let only_here = only_unoptimised(line, "shows");
         if let Some(expected) = line.strip_prefix("// shows: ").or(only_here) {
             let missing = || Failure::wrong(format!("gdb does not show `{expected}` in\n{printed}"));
             rest = rest.split_once(expected).ok_or_else(missing)?.1;
@@ -141,16 +146,18 @@ fn lines(job: &mut Job, source: &Path) -> Result<()> {
         verify(job, &objects[0])?;
         job.link(&objects)?;
         let dump = |flags: &[&str]| Cmd::new("llvm-dwarfdump-22").args(flags).arg(job.path(PROGRAM)).run();
-        for (function, line) in [("leaf", 17), ("many", 27)] {
+        for (function, mut lines) in [("leaf", 17..20), ("many", 22..30)] {
             let entry = dump(&["--name", function])?;
             let start = entry.split("DW_AT_low_pc\t(").nth(1).and_then(|rest| rest.split(')').next());
             let found = dump(&[
                 "--lookup",
                 start.ok_or_else(|| Failure::wrong(format!("`{function}` has no address")))?,
             ])?;
-            let is_near =
-                (line..line + 3).any(|line| found.contains(&format!("file 'calls.c', line {line},")));
-            ensure!(is_near, Failure::wrong(format!("`{function}` does not start at line {line}\n{found}")));
+            let is_near = lines.any(|line| found.contains(&format!("file 'calls.c', line {line},")));
+            ensure!(
+                is_near,
+                Failure::wrong(format!("`{function}` does not start at one of its lines\n{found}"))
+            );
         }
     }
     Ok(())

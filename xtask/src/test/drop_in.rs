@@ -54,7 +54,11 @@ fn unused_symbols_are_dropped(job: &mut Job) -> Result<()> {
 /// Variables that lie 8 GiB from the code link with the large code model only.
 fn far_data(job: &mut Job) -> Result<()> {
     let ir = [frontend::ir(job.target, &workspace("tests/abi/unused.c"), &["-DFAR"])?];
-    let linker = job.target.clang().args(["-fuse-ld=lld", "-no-pie", "-Wl,--section-start=.far=0x210000000"]);
+    let linker = job.target.clang().args([
+        "-fuse-ld=lld",
+        "-no-pie",
+        "-Wl,--section-start=.far=0x10010000,--section-start=.rodata=0x810000000",
+    ]);
     for (model, links) in [("-code-model=medium", false), ("-code-model=large", true)] {
         let objects = job.compile(&ir, &[model])?;
         let linked = job.consume(linker.clone().args(objects).args(["-o", PROGRAM]));

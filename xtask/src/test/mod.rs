@@ -1,6 +1,7 @@
 //! `cargo xtask test`: the unit tests, then the suites that execute compiled code.
 
 mod abi;
+mod assembler;
 mod bitcode;
 mod cpp;
 mod debug;
@@ -124,7 +125,11 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
         let mut tests = Vec::new();
         for suite in suites {
             for target in targets(suite) {
-                let target = if suite == Suite::Optimize { target.optimizing() } else { target };
+                let target = match suite {
+                    Suite::Optimize => target.optimizing(),
+                    Suite::Debug | Suite::ManyVariables => target.debugging(),
+                    _ => target,
+                };
                 let missing = packages::missing(&suite.packages(target));
                 if !missing.is_empty() {
                     left_out.push(format!("{suite} on {}: no {}", target.name, missing.join(", ")));

@@ -81,7 +81,7 @@ fn run(job: &mut Job, triple: &str, level: u8, form: &str) -> Result<()> {
     let mut modules = vec![program];
     modules.extend(LIBRARIES.map(|library| libraries.join(library.0).with_extension("bc")));
     if job.target.platform.cpp_library().is_some() {
-        let objects = job.compile(&modules, PIC)?;
+        let objects = job.compile(&modules, &[PIC[0], "-function-sections"])?;
         cpp::link(job, &objects, "lld", "-pie")?;
     } else {
         job.build(&modules)?;

@@ -34,6 +34,8 @@ pub(crate) enum Suite {
     Abi,
     /// Assembly output, through llvm-mc
     Asm,
+    /// tests/assembly, as module assembly, gives what llvm-mc gives
+    Assembler,
     /// Linking by GNU ld; the other suites use lld
     GnuLd,
     /// A shared library and position-independent executables
@@ -135,7 +137,7 @@ impl Suite {
     pub(super) fn packages(self, target: &Target) -> Vec<Package> {
         let more: &[Package] = match self {
             Self::Unit => return vec![packages::LLVM],
-            Self::Asm | Self::Pic => &[packages::LLVM],
+            Self::Asm | Self::Assembler | Self::Pic => &[packages::LLVM],
             Self::Loops | Self::ManyLoops => &[packages::HOST_GCC],
             Self::DropIn => super::drop_in::PACKAGES,
             Self::Cpp => {
@@ -209,6 +211,8 @@ impl Suite {
             Self::Rust => rust::checks(target),
             Self::Debug => super::debug::checks(target, level, &[&ZLIB], 4)?,
             Self::ManyVariables => super::debug::checks(target, level, &[&LUA, &SQLITE], 60)?,
+            Self::Assembler if level == 0 => Vec::new(),
+            Self::Assembler => super::assembler::checks(target)?,
             Self::Asm => executed(mixed()?, through_assembly),
             Self::GnuLd => executed(mixed()?, with_gnu_ld),
             Self::Pic => {
@@ -244,15 +248,20 @@ pub(super) fn check(body: impl Fn(&mut Job) -> Result<()> + Sync + 'static) -> C
     Box::new(move |job| body(job).map(|()| true))
 }
 
-/// The programs in a folder, but for those whose first line has a `TARGETS:` list without `target`.
+/// Whether a file is for `target`, as it is unless its first line has a `TARGETS:` list without it.
+pub(super) fn is_for(target: &Target, path: &std::path::Path) -> Result<bool> {
+    let text = fs::read_to_string(path)?;
+    let list = text.lines().next().and_then(|line| line.split_once("TARGETS:"));
+    let is_named =
+        |name| name == target.name || target.name.split_once('-').is_some_and(|split| split.0 == name);
+    Ok(list.is_none_or(|(_, names)| names.split_whitespace().any(is_named)))
+}
+
+/// The programs in a folder that are for `target`.
 fn files(folder: &str, target: &Target, flags: &'static [&'static str]) -> Result<Vec<Subject>> {
     let mut subjects = Vec::new();
     for path in files_in(&workspace(folder), &["c", "ll"])? {
-        let text = fs::read_to_string(&path)?;
-        let list = text.lines().next().and_then(|line| line.split_once("TARGETS:"));
-        let is_named =
-            |name| name == target.name || target.name.split_once('-').is_some_and(|split| split.0 == name);
-        if list.is_none_or(|(_, names)| names.split_whitespace().any(is_named)) {
+        if is_for(target, &path)? {
             subjects.push(Subject::File(path, flags));
         }
     }

@@ -11,6 +11,7 @@ use super::debug::debug;
 use super::suites::{Check, check};
 use crate::frontend;
 use crate::job::{Failure, Job};
+use crate::process::Cmd;
 
 const TYPES: [&str; 9] = [
     "unsigned",
@@ -111,13 +112,18 @@ fn program(seed: u64) -> String {
 }
 
 /// The lines `name = value` that the debugger prints in the caller, at each stop.
-fn observe(job: &mut Job, source: &str, flags: &[&str]) -> Result<Vec<String>> {
+fn observe(job: &mut Job, source: &str, is_promoted: bool) -> Result<Vec<String>> {
     fs::write(job.path("variables.c"), source)?;
-    let ir = frontend::ir(
+    let mut ir = frontend::ir(
         job.target,
         &job.path("variables.c"),
-        &[&["-g", "-fdebug-compilation-dir=."], flags].concat(),
+        if is_promoted { frontend::UNOPTIMISED } else { &["-O0"] },
     )?;
+    // Most other passes of LLVM leave some records stale.
+    if is_promoted {
+        Cmd::new("opt-22").args(["-S", "-passes=sroa", "-o"]).arg(job.path("promoted.ll")).arg(ir).run()?;
+        ir = job.path("promoted.ll");
+    }
     job.build(&[ir])?;
     let prints: String =
         (0..VARIABLES).map(|index| format!("echo v{index}=\noutput v{index}\necho \\n\n")).collect();
@@ -129,7 +135,7 @@ fn observe(job: &mut Job, source: &str, flags: &[&str]) -> Result<Vec<String>> {
 
 fn compare(job: &mut Job, seed: u64) -> Result<()> {
     let source = program(seed);
-    let (expected, seen) = (observe(job, &source, &["-O0"])?, observe(job, &source, &[])?);
+    let (expected, seen) = (observe(job, &source, false)?, observe(job, &source, true)?);
     ensure!(
         !expected.is_empty() && expected.len() == seen.len(),
         Failure::wrong("the stops differ in number")

@@ -103,6 +103,9 @@ pub fn lay_out(func: &mut Function, context: &mut Context<'_>) -> Result<Needs> 
             .then(density(b).total_cmp(&density(a)))
             .then(a.index().cmp(&b.index()))
     });
+    if func.attributes.naked && (!order.is_empty() || needs.has_calls) {
+        return Err(Error::new("a `naked` function cannot have variables on the stack, or calls"));
+    }
     // The last stretch of padding, which a later slot may fit in.
     let mut gap = 0..0u64;
     for slot in order {

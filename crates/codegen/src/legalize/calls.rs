@@ -1,8 +1,8 @@
 //! Signatures, calls and returns, and calls of the run-time library.
 
 use defuse_mir::{
-    AbiParam, AsmRole, CallFlags, CallInfo, Constant, Extension, Function, Head, Inst, MemInfo, Op,
-    ParamRole, Signature, Type, Value,
+    AbiParam, CallFlags, CallInfo, Constant, Extension, Function, Head, MemInfo, Op, ParamRole, Signature,
+    Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -206,7 +206,7 @@ impl Legalizer<'_> {
             .collect()
     }
 
-    fn define_many(&mut self, head: Head, results: &[Value], inputs: &[Value]) {
+    pub(super) fn define_many(&mut self, head: Head, results: &[Value], inputs: &[Value]) {
         if results.len() > Function::MAX_RESULTS || results.len() + inputs.len() > Function::MAX_OPERANDS {
             let (name, most_results, most) = (head.op.name(), Function::MAX_RESULTS, Function::MAX_OPERANDS);
             self.refuse(
@@ -218,51 +218,6 @@ impl Legalizer<'_> {
         } else {
             self.builder().define(head, results, inputs);
         }
-    }
-
-    /// Gives each register of an operand of inline assembly an operand of its own.
-    pub(super) fn inline_asm(&mut self, inst: Inst, args: &[Value], types: &[Type]) -> Values {
-        let mut asm = self.func.inline_asm(inst).expect("it is inline assembly").clone();
-        let (mut results, mut inputs, mut starts) = (Values::new(), Values::new(), Vec::new());
-        for &ty in types {
-            let mut parts = SmallVec::new();
-            self.flat_types(ty, Passing::Call, &mut parts);
-            starts.push(results.len());
-            results.extend(parts.into_iter().map(|part| self.func.new_value(part)));
-        }
-        starts.push(results.len());
-        let (mut args, mut outputs) = (args.iter(), starts.windows(2));
-        for mut operand in std::mem::take(&mut asm.operands) {
-            let (role, known) = (operand.role, inputs.len());
-            let count = if matches!(role, AsmRole::Output | AsmRole::EarlyOutput) {
-                outputs.next().map_or(0, |range| range[1] - range[0])
-            } else {
-                let arg = *args.next().expect("each input has a value");
-                let extension =
-                    if self.func.as_signed(arg).is_some() { Extension::Sign } else { Extension::None };
-                self.flatten(arg, extension, Passing::Call, &mut inputs);
-                inputs.len() - known
-            };
-            let is_uneven = matches!(role, AsmRole::Tied(result) if starts[usize::from(result) + 1] - starts[usize::from(result)] != count);
-            if is_uneven
-                || count > 1 && (!asm.template.trim().is_empty() || operand.constraint.starts_with('{'))
-            {
-                self.refuse(
-                    Type::I1,
-                    "an operand of inline assembly does not fit in its register".to_owned(),
-                );
-            }
-            for part in 0..count {
-                if let AsmRole::Tied(result) = role {
-                    operand.role = AsmRole::Tied((starts[usize::from(result)] + part) as u8);
-                }
-                asm.operands.push(operand.clone());
-            }
-        }
-        let aux = self.func.add_inline_asm(asm);
-        self.define_many(self.func.head(inst).with_aux(aux), &results, &inputs);
-        let mut parts = results.into_iter();
-        types.iter().map(|&ty| self.assemble(ty, Extension::None, Passing::Call, &mut parts)).collect()
     }
 
     fn named_call(

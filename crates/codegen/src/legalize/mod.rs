@@ -8,6 +8,7 @@
 //! what legal values stand for it. The recursion is as deep as the chain of lowering steps, whatever
 //! the input.
 
+mod asm;
 mod atomic;
 mod bulk;
 mod calls;
@@ -159,7 +160,8 @@ impl Legalizer<'_> {
             Resume => false,
             Alloca => ty(1) == self.pointer,
             ZExt if ty(1) == Type::I1 && self.is_extended(func.arg(inst, 0), Extension::Zero) => false,
-            Intrinsic | InlineAsm | Prefetch | StackSave | StackRestore | FrameAddress | ReturnAddress
+            InlineAsm => in_registers() && (legal.asm_wants_float.is_none() || !func.has_assembly_text()),
+            Intrinsic | Prefetch | StackSave | StackRestore | FrameAddress | ReturnAddress
             | ThreadPointer | ThreadLocal | VaStart | SetJump | LongJump | JumpTable | JumpIndirect => {
                 in_registers()
             }

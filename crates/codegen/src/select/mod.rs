@@ -19,9 +19,10 @@ use defuse_mir::{
     Block, Builder, CallFlags, Error, Flags, Function, Head, Inst, MemInfo, MemObject, Module, Op, Operand,
     OperandDesc, Phase, Position, Reg, RegClass, Result, SlotData, SlotKind, Type, Value,
 };
-use defuse_target::Context;
+use defuse_target::{Context, Subtarget};
 use smallvec::SmallVec;
 
+pub use asm::AsmRules;
 pub use survey::align_slots;
 
 /// The values that take the place of a generic instruction's results.
@@ -54,26 +55,15 @@ pub trait Selector<'f> {
     /// If the target has none for it.
     fn select(&mut self, inst: Inst) -> Result<Results>;
 
-    /// Whether the encoder takes inline assembly with instructions, through [`crate::asm`], and gives
-    /// a naked function no frame.
-    fn assembles(&self) -> bool {
-        false
+    /// What the constraints of inline assembly mean.
+    fn asm_rules(&self) -> AsmRules {
+        AsmRules::EMPTY_ONLY
     }
 
     /// The registers in which the unwinder hands over an exception's address and its selector, if the
     /// target has exceptions.
     fn exception_registers(&self) -> Option<[Reg; 2]> {
         None
-    }
-
-    /// The class that the inline assembly constraint `letter` gives a value of type `ty`.
-    fn asm_class(&self, _letter: char, _ty: Type) -> Option<RegClass> {
-        None
-    }
-
-    /// The register that inline assembly calls `name`.
-    fn asm_register(&mut self, name: &str) -> Option<defuse_mir::Reg> {
-        self.selection().func.machine.reg_named(name)
     }
 
     /// `value` in a register.
@@ -120,6 +110,7 @@ pub struct Selection<'f> {
     pub module: &'f Module,
     /// Whether the function is to be optimised.
     pub optimizes: bool,
+    subtarget: &'f dyn Subtarget,
     cfg: Rc<Cfg>,
     loops: Option<Rc<Loops>>,
     /// For each value, how many of its uses are not the address of a load or store.
@@ -152,6 +143,7 @@ impl<'f> Selection<'f> {
             builder: Builder::new(func, start, origin),
             module: context.module,
             optimizes,
+            subtarget: context.subtarget,
             cfg,
             loops,
             other_uses: Vec::new(),
@@ -330,7 +322,7 @@ fn narrow_class(func: &mut Function, value: Value, class: RegClass) {
 /// # Errors
 /// Those of `selector`, at the place of the instruction.
 pub fn run<'f>(selector: &mut impl Selector<'f>) -> Result<()> {
-    let assembles = selector.assembles();
+    let assembles = selector.asm_rules().assembles;
     let state = selector.selection();
     let (entry, origin) = (state.func.entry(), state.origin);
     if state.func.attributes.naked && !assembles {

@@ -44,7 +44,7 @@ pub(super) fn run(func: &mut Function, optimizes: bool) -> Vec<u32> {
     }
     let asks_for_pointer =
         func.attributes.frame_pointer || has_calls && func.attributes.frame_pointer_if_calls;
-    func.frame.has_frame_pointer |= asks_for_pointer || func.frame.is_dynamic;
+    func.frame.has_frame_pointer |= asks_for_pointer && !func.attributes.naked || func.frame.is_dynamic;
     other_uses
 }
 

@@ -54,15 +54,29 @@ impl Files {
     }
 }
 
-/// The name of `anchor` in assembly.
-pub fn label<'a>(module: &'a Module, sections: &'a [Section], anchor: Anchor) -> impl Display + 'a {
-    fmt::from_fn(move |out| match anchor {
-        Anchor::Start(function) => write!(out, ".Lfunc_begin{}", function.index()),
-        Anchor::End(function) => write!(out, ".Lfunc_end{}", function.index()),
-        Anchor::Symbol(symbol) | Anchor::ThreadOffset(symbol) => {
-            write!(out, "{}", symbol_name(module, symbol))
+/// The address of `link` in assembly, with `suffix` after its name and `bias` added.
+pub fn address<'a>(
+    module: &'a Module,
+    sections: &'a [Section],
+    link: &'a super::Link,
+    suffix: &'a str,
+    bias: i64,
+) -> impl Display + 'a {
+    fmt::from_fn(move |out| {
+        match link.anchor {
+            Anchor::Start(function) => write!(out, ".Lfunc_begin{}", function.index())?,
+            Anchor::End(function) => write!(out, ".Lfunc_end{}", function.index())?,
+            Anchor::Symbol(symbol) | Anchor::ThreadOffset(symbol) => {
+                write!(out, "{}{suffix}", symbol_name(module, symbol))?
+            }
+            Anchor::Section(index) if sections[index].is_strings() => {
+                return write!(out, ".L{}{}", &sections[index].name[1..], link.addend);
+            }
+            Anchor::Section(index) => write!(out, ".L{}", &sections[index].name[1..])?,
         }
-        Anchor::Section(index) => write!(out, ".L{}", &sections[index].name[1..]),
+        Some(link.addend + bias)
+            .filter(|&addend| addend != 0)
+            .map_or(Ok(()), |addend| write!(out, "{addend:+}"))
     })
 }
 
@@ -71,12 +85,15 @@ impl Section {
     pub fn to_text(&self, mut link: impl FnMut(&mut String, &super::Link) -> fmt::Result) -> String {
         let (mut out, mut done) = (format!(".L{}:\n", &self.name[1..]), 0);
         let plain = |out: &mut String, bytes: &[u8]| {
-            let runs = bytes.split_inclusive(|&byte| byte == 0 && self.is_strings());
-            let mut lines =
-                runs.flat_map(|run| run.chunks(if self.is_strings() { usize::MAX } else { BYTES_PER_LINE }));
-            lines.try_for_each(|line| writeln!(out, "\t.ascii\t\"{}\"", escaped(line)))
+            bytes.chunks(BYTES_PER_LINE).try_for_each(|line| writeln!(out, "\t.ascii\t\"{}\"", escaped(line)))
         };
         let mut write = || {
+            // A linker moves each string by itself, so each has a label.
+            for string in self.bytes.split_inclusive(|&byte| byte == 0).filter(|_| self.is_strings()) {
+                writeln!(out, ".L{}{done}:", &self.name[1..])?;
+                plain(&mut out, string)?;
+                done += string.len();
+            }
             for own in &self.links {
                 plain(&mut out, &self.bytes[done..own.offset])?;
                 link(&mut out, own)?;

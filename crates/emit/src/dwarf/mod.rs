@@ -20,7 +20,7 @@ use gimli::write::{
 };
 use gimli::{Encoding, Register, RunTimeEndian, SectionId};
 
-pub use directives::{Files, label};
+pub use directives::{Files, address};
 
 use crate::debug::{Description, NO_DETAIL};
 use crate::frames::Entry;

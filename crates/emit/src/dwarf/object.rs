@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use defuse_mir::{Error, Result};
 
-use super::{Anchor, Link, Style, label};
+use super::{Anchor, Link, Style, address};
 use crate::{Chunk, Object, Reloc, RelocTarget, add_in_place};
 
 impl Object<'_> {
@@ -18,17 +18,16 @@ impl Object<'_> {
         if is_text {
             for section in &sections {
                 let text = section.to_text(|out, link| {
-                    write!(out, "\t.{}byte\t{}", link.size, label(module, &sections, link.anchor))?;
-                    let mut addend = link.addend;
-                    if let (Anchor::ThreadOffset(_), Some((_, suffix))) =
-                        (link.anchor, format.thread_offset_reloc)
-                    {
-                        out.push_str(suffix);
-                        addend += format.thread_offset_bias;
-                    }
-                    if addend == 0 { writeln!(out) } else { writeln!(out, "{addend:+}") }
+                    let (suffix, bias) = match (link.anchor, format.thread_offset_reloc) {
+                        (Anchor::ThreadOffset(_), Some((_, suffix))) => (suffix, format.thread_offset_bias),
+                        _ => ("", 0),
+                    };
+                    writeln!(out, "\t.{}byte\t{}", link.size, address(module, &sections, link, suffix, bias))
                 });
                 self.describe(section.name, 0, Chunk { text: Some(text), ..Chunk::default() });
+                if section.is_strings() {
+                    self.sections.merge_description();
+                }
             }
             return Ok(());
         }

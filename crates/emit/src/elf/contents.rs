@@ -53,6 +53,7 @@ impl Contents {
                 Item::Description(which) => {
                     contents.add_chunk(object, 0, offset, &object.descriptions[which])
                 }
+                Item::Assembled(which) => contents.add_chunk(object, 0, offset, &object.assembled[which]),
                 Item::Variable(symbol) => {
                     let declared = object.module.symbol(symbol);
                     let Definition::Data(data) = &declared.definition else { continue };

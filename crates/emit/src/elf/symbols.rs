@@ -11,7 +11,10 @@ use object::write::elf::SymbolIndex;
 use super::contents::{Contents, Target};
 use crate::names::linker_name;
 use crate::sections::resolve_alias;
-use crate::{FunctionCode, Object, RelocTarget};
+use crate::{FunctionCode, Object, RelocTarget, asm};
+
+/// The longest chain of aliases in module assembly.
+const MAX_ALIASES: u32 = 128;
 
 /// The section of a symbol.
 #[derive(Clone, Copy)]
@@ -60,7 +63,8 @@ pub(crate) fn referenced_symbols<'a>(object: &'a Object<'_>) -> impl Iterator<It
         .functions
         .iter()
         .flat_map(|code| code.companions.iter().map(|other| &other.chunk).chain([&code.chunk]))
-        .chain(&object.descriptions);
+        .chain(&object.descriptions)
+        .chain(&object.assembled);
     let in_code = chunks.flat_map(|chunk| &chunk.relocs).filter_map(|reloc| match reloc.target {
         RelocTarget::Symbol(symbol) | RelocTarget::Cell(symbol) => Some(symbol),
         _ => None,
@@ -97,8 +101,10 @@ impl<'a> SymbolTable<'a> {
             .symbols()
             .filter(|(_, declared)| declared.is_defined() && declared.linkage != Linkage::Private)
             .filter(|(_, declared)| object.format.absent_space != Some(declared.space));
-        let wanted: IndexMap<Symbol, ()> =
-            named.map(|entry| entry.0).chain(referenced_symbols(object)).map(|symbol| (symbol, ())).collect();
+        let assembled =
+            object.declared.keys().copied().filter(|&symbol| !module.symbol(symbol).name.starts_with(b".L"));
+        let wanted = named.map(|entry| entry.0).chain(assembled).chain(referenced_symbols(object));
+        let wanted: IndexMap<Symbol, ()> = wanted.map(|symbol| (symbol, ())).collect();
         let mut named_groups = Vec::new();
         for group in groups {
             let name = &module.comdats[group].name;
@@ -114,9 +120,10 @@ impl<'a> SymbolTable<'a> {
         let code: HashMap<Symbol, &FunctionCode> =
             object.functions.iter().map(|code| (code.symbol, code)).collect();
         for locals in [true, false] {
-            for &symbol in wanted.keys().filter(|&&symbol| module.symbol(symbol).linkage.is_local() == locals)
+            for &symbol in
+                wanted.keys().filter(|&&symbol| (binding(object, symbol) == elf::STB_LOCAL) == locals)
             {
-                let entry = table.push(describe(object, &code, symbol)?);
+                let entry = table.push(describe_assembled(object, &code, symbol, 0)?);
                 table.indices.insert(Target::Symbol(symbol), entry);
             }
             for (function, places) in object.functions.iter().zip(&object.sections.companions) {
@@ -161,6 +168,59 @@ impl<'a> SymbolTable<'a> {
     }
 }
 
+fn binding(object: &Object<'_>, symbol: Symbol) -> u8 {
+    // A label of assembly is local unless that says otherwise.
+    let stated =
+        object.declared.get(&symbol).and_then(|own| own.binding.or(own.home.map(|_| elf::STB_LOCAL)));
+    stated.unwrap_or(match object.module.symbol(symbol).linkage {
+        Linkage::Internal | Linkage::Private => elf::STB_LOCAL,
+        Linkage::External | Linkage::Common => elf::STB_GLOBAL,
+        _ => elf::STB_WEAK,
+    })
+}
+
+/// [`describe`], with what module assembly says of the symbol.
+fn describe_assembled<'a>(
+    object: &Object<'a>,
+    code: &HashMap<Symbol, &FunctionCode>,
+    symbol: Symbol,
+    depth: u32,
+) -> Result<Entry<'a>> {
+    let mut entry = describe(object, code, symbol)?;
+    let Some(own) = object.declared.get(&symbol) else { return Ok(entry) };
+    match own.home {
+        Some(asm::Home::Place(place)) => {
+            let tag = if own.kind == Some(elf::STT_FUNC) { own.address_tag } else { 0 };
+            (entry.home, entry.value) = (Home::Section(place.section), place.offset | u64::from(tag));
+        }
+        Some(asm::Home::Number(number)) => {
+            (entry.home, entry.value) = (Home::Special(elf::SHN_ABS), number as u64)
+        }
+        Some(asm::Home::Alias(base, offset)) if depth < MAX_ALIASES => {
+            let base = describe_assembled(object, code, base, depth + 1)?;
+            let visibility = entry.visibility | base.visibility & !3;
+            entry = Entry {
+                name: entry.name,
+                value: base.value.wrapping_add_signed(offset),
+                binding: entry.binding,
+                visibility,
+                ..base
+            };
+        }
+        _ => {}
+    }
+    if matches!(entry.home, Home::Special(elf::SHN_UNDEF))
+        && (own.home.is_some() || entry.binding == elf::STB_LOCAL)
+    {
+        let name = object.module.symbol(symbol).display_name();
+        let message = format!("inline assembly: `{name}` needs a definition in this module, and has none");
+        return Err(Error::at(object.module.assembly_origin, message));
+    }
+    entry.visibility =
+        own.visibility.map_or(entry.visibility, |stated| entry.visibility & !3 | stated) | own.other_bits;
+    Ok(Entry { kind: own.kind.unwrap_or(entry.kind), size: own.size.unwrap_or(entry.size), ..entry })
+}
+
 fn describe<'a>(
     object: &Object<'a>,
     code: &HashMap<Symbol, &FunctionCode>,
@@ -184,11 +244,7 @@ fn describe<'a>(
             return Err(Error::at(declared.origin, message));
         }
     };
-    let binding = match declared.linkage {
-        Linkage::Internal | Linkage::Private => elf::STB_LOCAL,
-        Linkage::External | Linkage::Common => elf::STB_GLOBAL,
-        _ => elf::STB_WEAK,
-    };
+    let binding = binding(object, symbol);
     let kind = match object.module.symbol(base).kind {
         _ if declared.thread_local.is_some() => elf::STT_TLS,
         SymbolKind::Function if declared.is_defined() => elf::STT_FUNC,

@@ -60,6 +60,7 @@ pub(super) struct Header<'a> {
     triple: Option<String>,
     layout: Option<(String, Origin)>,
     source_name: Option<Vec<u8>>,
+    assembly: Vec<u8>,
     pub(super) sections: Vec<Vec<u8>>,
     pub(super) comdats: Vec<Named<'a>>,
     /// The first thing here that defuse cannot compile.
@@ -151,9 +152,7 @@ impl<'a> Outline<'a> {
                 Entry::Record(module::DATA_LAYOUT) => header.layout = text().map(|text| (text, origin)),
                 Entry::Record(module::SOURCE_NAME) => header.source_name = Some(bytes_of(&operands)),
                 Entry::Record(module::SECTION) => header.sections.push(bytes_of(&operands)),
-                Entry::Record(module::ASM) if !bytes_of(&operands).trim_ascii().is_empty() => {
-                    header.refusal.get_or_insert(unsupported("`module asm`"));
-                }
+                Entry::Record(module::ASM) => header.assembly = bytes_of(&operands),
                 Entry::Record(
                     code @ (module::VARIABLE
                     | module::FUNCTION
@@ -189,11 +188,14 @@ impl<'a> Outline<'a> {
 
     pub(crate) fn read(self, target: &TargetInfo<'_>) -> Result<Reader<'a>> {
         let Outline { stream, mut header, symbols, blocks } = self;
-        let layout = Layout::of_module(header.layout.as_ref(), target.data_layout)?;
+        let layout = Layout::of_module(header.layout.as_ref(), target)?;
         header.refusal.take().map_or(Ok(()), Err)?;
         let mut module = Module::new(layout.for_mir());
         module.triple = header.triple.take();
         module.source_name = header.source_name.take().map(Into::into);
+        if !header.assembly.is_empty() {
+            module.add_assembly(crate::ir::assembly_text(&header.assembly)?, Origin::UNKNOWN);
+        }
         let of_kind = |kind| blocks.iter().copied().filter(move |span| span.kind == kind);
 
         let (types, mut type_table) = (Types::new(layout), TypeTable::default());

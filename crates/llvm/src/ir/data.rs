@@ -129,6 +129,21 @@ impl<'t> DataWriter<'t> {
         self.words(offset, ty.bytes(), &words)
     }
 
+    /// `constant` without the casts that change no bits.
+    fn uncast(&self, constant: &Const) -> Const {
+        let is_alike = |space: &u8| self.types.layout.alike_spaces.contains(space);
+        match constant {
+            Const::SpaceCast(spaces, cast) if spaces.to_be_bytes().iter().all(is_alike) => {
+                self.uncast(&cast.1)
+            }
+            Const::Expression(op, operands) => Const::Expression(
+                *op,
+                operands.iter().map(|(ty, operand)| (*ty, self.uncast(operand))).collect(),
+            ),
+            other => other.clone(),
+        }
+    }
+
     fn expression(&mut self, ty: Type, offset: u64, constant: &Const) -> Result<()> {
         if let Const::Expression(Op::ZExt, operands) = constant
             && let [(from, operand)] = &operands[..]
@@ -138,7 +153,7 @@ impl<'t> DataWriter<'t> {
             let padding = if self.types.layout.big_endian { ty.bytes() - from.bytes() } else { 0 };
             return self.write(Ty::Number(*from), offset + u64::from(padding), operand);
         }
-        match Linear::of(ty, constant) {
+        match Linear::of(ty, &self.uncast(constant)) {
             Some(Linear { plus: None, minus: None, addend }) => {
                 self.words(offset, ty.bytes(), &[addend as u64 & ty.mask()])
             }

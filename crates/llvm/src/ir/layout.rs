@@ -21,6 +21,7 @@ impl Alignment {
 pub(crate) struct Layout {
     pub(crate) big_endian: bool,
     pub(crate) aggregate: Alignment,
+    pub(crate) alike_spaces: Vec<u8>,
     /// By address space.
     pointers: BTreeMap<u32, (Type, Alignment)>,
     /// These three are by width in bits.
@@ -30,8 +31,18 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// The layout of a module that states `own`, at its place, for a target whose layout is `machine`.
-    pub(crate) fn of_module(own: Option<&(String, Origin)>, machine: &str) -> Result<Layout> {
+    /// The layout of a module that states `own`, at its place, for `target`.
+    pub(crate) fn of_module(
+        own: Option<&(String, Origin)>,
+        target: &crate::TargetInfo<'_>,
+    ) -> Result<Layout> {
+        Ok(Layout {
+            alike_spaces: target.alike_address_spaces.into(),
+            ..Layout::agreeing(own, target.data_layout)?
+        })
+    }
+
+    fn agreeing(own: Option<&(String, Origin)>, machine: &str) -> Result<Layout> {
         let of_machine = Layout::parse(machine)?;
         let Some((text, origin)) = own else { return Ok(of_machine) };
         let own = Layout::parse(text).map_err(|error| error.or_at(*origin))?;
@@ -53,6 +64,7 @@ impl Layout {
     pub(crate) fn parse(text: &str) -> Result<Layout> {
         let mut layout = Layout {
             big_endian: false,
+            alike_spaces: Vec::new(),
             aggregate: Alignment { required: 1, preferred: 8 },
             pointers: [(0, (Type::I64, Alignment::exactly(8)))].into(),
             ints: [8, 16, 32].map(|bits| (bits, Alignment::exactly(u64::from(bits) / 8))).into(),

@@ -35,3 +35,8 @@ impl fmt::Display for Excerpt<'_> {
         out.write_str(if rest.is_empty() { "" } else { "..." })
     }
 }
+
+/// The text of inline or module assembly.
+pub(crate) fn assembly_text(bytes: &[u8]) -> defuse_mir::Result<&str> {
+    str::from_utf8(bytes).map_err(|_| unsupported("inline assembly that is not UTF-8"))
+}

@@ -14,7 +14,6 @@ use crate::TargetInfo;
 use crate::ir::layout::Layout;
 use crate::ir::metadata::check_list_name;
 use crate::ir::types::{Ty, Types};
-use crate::ir::unsupported;
 
 /// A variable, an alias or a function.
 #[derive(Clone, Debug)]
@@ -31,6 +30,7 @@ pub(crate) struct Outline<'a> {
     triple: Option<String>,
     layout: Option<(String, Origin)>,
     source_name: Option<Cow<'a, [u8]>>,
+    assembly: Vec<(Cow<'a, [u8]>, Origin)>,
     named_types: HashMap<Name<'a>, (usize, OnceLock<Ty>)>,
     /// These three hold the places of the entities' names.
     type_places: Vec<usize>,
@@ -188,9 +188,7 @@ impl<'a> Outline<'a> {
             }
             b"module" => {
                 cursor.expect_word("asm")?;
-                if !cursor.string()?.trim_ascii().is_empty() {
-                    return Err(unsupported("`module asm`"));
-                }
+                self.assembly.push((cursor.string()?, before.origin()));
             }
             b"uselistorder" | b"uselistorder_bb" => skip_to_entity(cursor)?,
             _ => return Err(before.expected("a function, a variable, a type or metadata")),
@@ -203,10 +201,16 @@ impl<'a> Outline<'a> {
     /// # Errors
     /// If that is invalid, does not fit `target`, or has something that defuse cannot compile.
     pub(crate) fn read(self, target: &TargetInfo<'_>) -> Result<Reader<'a>> {
-        let layout = Layout::of_module(self.layout.as_ref(), target.data_layout)?;
+        let layout = Layout::of_module(self.layout.as_ref(), target)?;
         let mut module = Module::new(layout.for_mir());
         module.triple = self.triple;
         module.source_name = self.source_name.map(Into::into);
+        for (lines, origin) in &self.assembly {
+            module.add_assembly(
+                crate::ir::assembly_text(lines).map_err(|error| error.or_at(*origin))?,
+                *origin,
+            );
+        }
         let mut reader = Reader {
             text: self.text,
             module,

@@ -72,6 +72,11 @@ impl Function {
         (self.op(inst) == Op::InlineAsm).then(|| &self.asms[self.head(inst).aux as usize])
     }
 
+    /// Whether the function has, or has had, inline assembly that is not empty.
+    pub fn has_assembly_text(&self) -> bool {
+        self.asms.iter().any(|asm| !asm.template.is_empty())
+    }
+
     /// The register units that `inst` overwrites besides its results, after it has read its inputs.
     /// Inline assembly may do so before.
     #[inline]

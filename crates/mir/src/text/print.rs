@@ -93,6 +93,10 @@ fn module_facts(out: &mut String, module: &Module) {
         quoted_after(out, "source ", name);
         out.push('\n');
     }
+    for line in module.assembly.split_terminator('\n') {
+        quoted_after(out, "assembly ", line);
+        out.push('\n');
+    }
     for (name, number) in &module.flags {
         quoted_after(out, "flag ", name);
         put!(out, " {number}\n");

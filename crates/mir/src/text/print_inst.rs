@@ -405,6 +405,7 @@ fn inline_asm(out: &mut String, asm: &InlineAsm) {
             role => put!(out, " {}", spelling::word_for(spelling::ASM_ROLES, &role).expect("it has a word")),
         }
         quoted_after(out, " ", &operand.constraint);
+        out.push_str(if operand.is_continuation { " continued" } else { "" });
     }
     number_after(out, "labels", asm.labels);
     for name in &asm.clobber_names {

@@ -81,7 +81,7 @@ fn example(func: &Function, opcode: Opcode, random: &mut Rng) -> Option<Chunk> {
         }
         Encoding::Sopp => std::mem::take(&mut sources)
             .iter()
-            .map(|_| (random.i32(1..4) | 0x70 * i32::from(opcode == Opcode::SWaitcnt)).into())
+            .map(|_| (random.i32(1..4) | (0x70 * i32::from(opcode == Opcode::SWaitcnt))).into())
             .collect(),
         Encoding::Smem => vec![register(scalar_class(2), random), random.i32(0..1 << 20).into()],
         Encoding::Flat => {

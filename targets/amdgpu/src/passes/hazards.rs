@@ -22,6 +22,8 @@ pub(crate) const PAD_HAZARDS: Pass =
 
 /// The most wait states of one `s_nop`.
 const LONGEST_NOP: u8 = 8;
+/// The units of an event that ends its run of memory instructions.
+const ALL: Range<usize> = 0..usize::MAX;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -80,7 +82,9 @@ fn distance(func: &Function, inst: Inst, opcode: Opcode, event: &Event) -> u8 {
         // All else that comes before a call or a return has settled when the other function starts.
         Kind::Clause(_) | Kind::VectorWrite if matches!(opcode, Call | Return) => 0,
         kind if matches!(opcode, Call | Return) => kind.reach() - 1,
-        Kind::Clause(own) => (own == encoding && (writes || overwrites_own_input(func, inst))).into(),
+        Kind::Clause(own) => {
+            (own == encoding && (writes || event.units == ALL || overwrites_own_input(func, inst))).into()
+        }
         _ if !reads && !writes => 0,
         Kind::Matrix(earlier)
             if earlier == opcode
@@ -133,7 +137,7 @@ fn note(func: &Function, inst: Inst, opcode: Opcode, events: &mut Events) {
             read.extend((!read.contains(&units)).then_some(units));
         }
         // A member that overwrites its own input must stay alone.
-        read.extend(overwrites_own_input(func, inst).then_some(0..usize::MAX));
+        read.extend(overwrites_own_input(func, inst).then_some(ALL));
         read.into_iter().for_each(|units| add(Kind::Clause(encoding), units));
         units_of(func, uses.get(4..).unwrap_or_default())
             .filter(|data| data.len() > 2)

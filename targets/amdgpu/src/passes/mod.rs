@@ -10,6 +10,7 @@ mod merge;
 mod prepare;
 mod sdwa;
 pub(crate) mod structure;
+mod tuples;
 pub(crate) mod waits;
 
 pub(crate) use annotate::ANNOTATE_UNIFORM;
@@ -22,4 +23,5 @@ pub(crate) use merge::MERGE_ACCESSES;
 pub(crate) use prepare::PREPARE;
 pub(crate) use sdwa::SDWA_PEEPHOLE;
 pub(crate) use structure::STRUCTURE;
+pub(crate) use tuples::KEEP_TUPLES;
 pub(crate) use waits::INSERT_WAITS;

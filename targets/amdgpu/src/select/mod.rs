@@ -130,8 +130,12 @@ impl<'f> Selector<'f> for Isel<'f> {
         Ok(smallvec![self.register(result, self.vector)])
     }
 
-    fn asm_class(&self, letter: char, ty: Type) -> Option<RegClass> {
-        matches!(letter, 'v' | 's').then(|| banks::class_for(ty, letter == 'v'))
+    fn asm_rules(&self) -> select::AsmRules {
+        let mut rules = select::AsmRules::EMPTY_ONLY;
+        rules.class =
+            |letter, ty| matches!(letter, 'v' | 's' | 'r').then(|| banks::class_for(ty, letter != 's'));
+        rules.register = |name| crate::regs::MACHINE.reg_named(name);
+        rules
     }
 }
 

@@ -19,6 +19,8 @@ pub(crate) struct Asm {
     pub(crate) sets_flags: bool,
     /// Whether nothing reads the flags after it, so that a shorter form that sets them will do.
     pub(crate) flags_are_dead: bool,
+    /// Whether assembly has asked for a 32-bit form.
+    pub(crate) is_wide: bool,
     /// What a call, `movw` or `movt` refers to. Its immediate is the addend.
     pub(crate) symbol: Option<SymbolRef>,
 }
@@ -34,7 +36,15 @@ impl Asm {
     pub(crate) fn new(opcode: Opcode, listed: &[i32]) -> Asm {
         let mut operands = [0; 9];
         operands[..listed.len()].copy_from_slice(listed);
-        Asm { opcode, cond: Cond::Always, operands, sets_flags: false, flags_are_dead: false, symbol: None }
+        Asm {
+            opcode,
+            cond: Cond::Always,
+            operands,
+            sets_flags: false,
+            flags_are_dead: false,
+            is_wide: false,
+            symbol: None,
+        }
     }
 
     pub(crate) fn when(self, cond: Cond) -> Asm {
@@ -83,6 +93,10 @@ impl Sink<'_> {
     pub(crate) fn narrow(&mut self, bits: u32, text: fmt::Arguments<'_>) {
         put_narrow(self.out, bits);
         self.out.line(text);
+    }
+
+    pub(crate) fn may_narrow(&self, asm: &Asm) -> bool {
+        self.is_thumb && !asm.is_wide
     }
 
     /// What keeps an assembler from choosing a 16-bit form.

@@ -47,6 +47,42 @@ pub(crate) enum Variable {
     },
 }
 
+/// The bits of the signed distance that a branch of `size` bytes can have.
+pub(super) fn branch_reach(is_thumb: bool, size: u32, cond: Cond) -> u32 {
+    match (is_thumb, size, cond) {
+        (false, ..) => 26,
+        (_, 2, Cond::Always) => 12,
+        (_, 2, _) => 9,
+        (_, 4, Cond::Always) | (_, 6, _) => 25,
+        _ => 21,
+    }
+}
+
+/// A branch of 2 or 4 bytes over `distance` from `pc`. In A32 the condition is not yet in it.
+pub(super) fn branch_bits(is_thumb: bool, size: u32, cond: Cond, distance: i32) -> u32 {
+    let halves = (distance >> 1) as u32;
+    let (test, sign, low) = (cond as u32, halves >> 31, halves & 0x7ff);
+    let bit = |number: u32| halves >> number & 1;
+    match (is_thumb, size, cond) {
+        (false, ..) => 0xea00_0000 | halves >> 1 & 0xff_ffff,
+        (_, 2, Cond::Always) => 0xe000 | low,
+        (_, 2, _) => 0xd000 | test << 8 | halves & 0xff,
+        (_, _, Cond::Always) => {
+            let upper = sign << 26 | (halves >> 11 & 0x3ff) << 16;
+            0xf000_9000 | upper | (bit(22) ^ sign ^ 1) << 13 | (bit(21) ^ sign ^ 1) << 11 | low
+        }
+        _ => {
+            0xf000_8000
+                | sign << 26
+                | test << 22
+                | (halves >> 11 & 0x3f) << 16
+                | bit(17) << 13
+                | bit(18) << 11
+                | low
+        }
+    }
+}
+
 impl Branch {
     pub(crate) fn new(is_thumb: bool, cond: Cond, label: Label) -> Branch {
         Branch { cond, label, size: if is_thumb { 2 } else { 4 }, is_thumb }
@@ -64,14 +100,8 @@ impl Branch {
     fn grow(&mut self, at: u32, labels: &Addresses) -> Result<bool> {
         let before = self.size;
         loop {
-            let (bits, skipped) = match (self.is_thumb, self.size, self.cond) {
-                (false, ..) => (26, 0),
-                (_, 2, Cond::Always) => (12, 0),
-                (_, 2, _) => (9, 0),
-                (_, 4, Cond::Always) => (25, 0),
-                (_, 4, _) => (21, 0),
-                _ => (25, 2),
-            };
+            let (bits, skipped) =
+                (branch_reach(self.is_thumb, self.size, self.cond), self.size.saturating_sub(4));
             if (-1 << (bits - 1)..1 << (bits - 1)).contains(&self.distance(at + skipped, labels)) {
                 return Ok(self.size != before);
             }
@@ -91,25 +121,12 @@ impl Branch {
             out.line(format_args!("b{}\t.+6", self.cond.inverted().suffix()));
             return Branch { cond: Cond::Always, size: 4, ..*self }.write(labels, out);
         }
-        let halves = (self.distance(out.offset() as u32, labels) >> 1) as u32;
-        let (cond, sign, low) = (self.cond as u32, halves >> 31, halves & 0x7ff);
-        let bit = |number: u32| halves >> number & 1;
-        match (self.is_thumb, self.size, self.cond) {
-            (false, ..) => put_wide(out, false, self.cond, 0xea00_0000 | halves >> 1 & 0xff_ffff),
-            (_, 2, Cond::Always) => put_narrow(out, 0xe000 | low),
-            (_, 2, _) => put_narrow(out, 0xd000 | cond << 8 | halves & 0xff),
-            (_, _, Cond::Always) => {
-                let upper = sign << 26
-                    | (halves >> 11 & 0x3ff) << 16
-                    | (bit(22) ^ sign ^ 1) << 13
-                    | (bit(21) ^ sign ^ 1) << 11;
-                put_wide(out, true, self.cond, 0xf000_9000 | upper | low);
-            }
-            _ => {
-                let upper =
-                    sign << 26 | cond << 22 | (halves >> 11 & 0x3f) << 16 | bit(17) << 13 | bit(18) << 11;
-                put_wide(out, true, self.cond, 0xf000_8000 | upper | low);
-            }
+        let bits =
+            branch_bits(self.is_thumb, self.size, self.cond, self.distance(out.offset() as u32, labels));
+        if self.size == 2 {
+            put_narrow(out, bits)
+        } else {
+            put_wide(out, self.is_thumb, self.cond, bits)
         }
         let width = if self.is_thumb && self.size == 4 { ".w" } else { "" };
         out.line(format_args!("b{}{width}\t{}", self.cond.suffix(), labels.name(self.label)));

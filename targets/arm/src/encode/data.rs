@@ -13,7 +13,7 @@ const SP: u32 = 13;
 const ABSENT: u32 = 15;
 
 /// The mnemonic, then the operation's number in A32, in Thumb-2 and in the 16-bit two-register form.
-fn describe(alu: Alu) -> (&'static str, u32, u32, Option<u32>) {
+pub(super) fn describe(alu: Alu) -> (&'static str, u32, u32, Option<u32>) {
     match alu {
         Alu::And => ("and", 0, 0, Some(0)),
         Alu::Eor => ("eor", 1, 4, Some(1)),
@@ -35,7 +35,7 @@ fn describe(alu: Alu) -> (&'static str, u32, u32, Option<u32>) {
 }
 
 /// A Thumb-2 12-bit immediate field, spread over the instruction.
-fn spread12(field: u32) -> u32 {
+pub(super) fn spread12(field: u32) -> u32 {
     (field >> 11 & 1) << 26 | (field >> 8 & 7) << 12 | field & 0xff
 }
 
@@ -105,7 +105,7 @@ impl Sink<'_> {
     }
 
     fn with_immediate(&mut self, data: Data<'_>, imm: u32) {
-        if self.is_thumb && self.narrow_immediate(data, imm) {
+        if self.may_narrow(data.asm) && self.narrow_immediate(data, imm) {
             return;
         }
         let Data { asm, alu, rd, rn } = data;
@@ -171,7 +171,7 @@ impl Sink<'_> {
     }
 
     fn with_register(&mut self, data: Data<'_>, rm: u32, shift: Shift) {
-        if self.is_thumb && self.narrow_register(data, rm, shift) {
+        if self.may_narrow(data.asm) && self.narrow_register(data, rm, shift) {
             return;
         }
         let (asm, Shift { kind, amount }) = (data.asm, shift);
@@ -239,7 +239,7 @@ impl Sink<'_> {
 
     fn with_register_shift(&mut self, data: Data<'_>, rm: u32, rs: u32, kind: ShiftKind) {
         let Data { asm, alu, rd, .. } = data;
-        if self.is_thumb && rd == rm && are_low([rd, rs]) && asm.allows_flag_setting_form() {
+        if self.may_narrow(asm) && rd == rm && are_low([rd, rs]) && asm.allows_flag_setting_form() {
             let op = [2, 3, 4, 7][kind as usize];
             return self.narrow(
                 0x4000 | op << 6 | rs << 3 | rd,

@@ -63,7 +63,7 @@ impl Sink<'_> {
             let (rm, shift) = (offset as u32, asm.field(3));
             let scale = fmt::from_fn(|out| if shift == 0 { Ok(()) } else { write!(out, ", lsl #{shift}") });
             let address = format_args!("[{}, {}{scale}]", name(rn), name(rm));
-            if self.is_thumb && shift == 0 && are_low([rt, rn, rm]) {
+            if self.may_narrow(asm) && shift == 0 && are_low([rt, rn, rm]) {
                 let op = if is_signed == 1 { 3 + 4 * size_log2 } else { 2 - size_log2 + 4 * load };
                 return self.narrow(
                     0x5000 | op << 9 | rm << 6 | rn << 3 | rt,
@@ -97,7 +97,7 @@ impl Sink<'_> {
             );
         }
         let scaled = Some(offset as u32 >> size_log2)
-            .filter(|scaled| scaled << size_log2 == offset as u32 && is_signed == 0);
+            .filter(|scaled| scaled << size_log2 == offset as u32 && is_signed == 0 && !asm.is_wide);
         let bits = match scaled {
             Some(scaled @ 0..32) if are_low([rt, rn]) => {
                 [0x7000, 0x8000, 0x6000][size_log2 as usize] | scaled << 6 | rn << 3 | rt
@@ -154,7 +154,7 @@ impl Sink<'_> {
         let (verb, link, narrow, wide) =
             if is_pop { ("pop", 15, 0xbc00, 0xe8bd_0000) } else { ("push", 14, 0xb400, 0xe92d_0000) };
         let (mask, cond) = (asm.field(0), asm.cond.suffix());
-        if self.is_thumb && mask & !(1 << link) < 256 {
+        if self.may_narrow(asm) && mask & !(1 << link) < 256 {
             self.narrow(
                 narrow | (mask >> link) << 8 | mask & 0xff,
                 format_args!("{verb}{cond}\t{}", list(mask)),

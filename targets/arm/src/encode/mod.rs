@@ -6,6 +6,7 @@
 //! drops a comparison whose answer the only predecessor has left in the flags.
 
 mod asm;
+mod assembly;
 mod branches;
 mod data;
 mod debug;
@@ -17,6 +18,7 @@ mod pseudo;
 mod tests;
 mod unwind;
 
+use defuse_emit::asm::{Assembly, InstructionSet};
 use defuse_emit::{Assembler, ExceptionTable, FunctionCode, Label, TwoWay};
 use defuse_mir::{Block, Effects, Flags, Function, Inst, Module, Op, OperandKind, Result};
 use defuse_target::{Context, FileType};
@@ -26,6 +28,7 @@ use crate::fields::Cond;
 use crate::insts::{Form, Opcode};
 use crate::regs::APSR;
 use asm::{Asm, Sink, SymbolRef, put_narrow};
+pub(crate) use assembly::State;
 use branches::{Branch, OffsetTable, Variable};
 
 struct Encoder<'a> {
@@ -35,6 +38,7 @@ struct Encoder<'a> {
     features: &'a Features,
     position_independent: bool,
     code: Assembler<Variable>,
+    assembly: Assembly<<State as InstructionSet>::Row>,
     exceptions: Option<ExceptionTable<'a>>,
     /// The conditional instructions that wait to share an IT block.
     conditional: smallvec::SmallVec<[Asm; 4]>,
@@ -46,7 +50,8 @@ struct Encoder<'a> {
 pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_>) -> Result<FunctionCode> {
     let (module, is_thumb) = (context.module, features.thumb);
     let with_text = context.options.file_type == FileType::Assembly;
-    let mut code = Assembler::new(func.symbol, is_thumb, func.block_count(), with_text);
+    let assembly = defuse_emit::asm::parse(func, module, State::grammar, &crate::constraints::spell_operand)?;
+    let mut code = Assembler::new(func.symbol, is_thumb, assembly.labels, with_text);
     let exceptions = ExceptionTable::new(func, &mut code);
     let unwinding = unwind::Unwinding::new(func, features, exceptions.is_some(), &mut code.fixed);
     let mut encoder = Encoder {
@@ -56,6 +61,7 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
         features,
         position_independent: context.options.position_independent,
         code,
+        assembly,
         exceptions,
         conditional: smallvec::SmallVec::new(),
         unlocated: Vec::new(),
@@ -63,12 +69,15 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
     };
 
     context.with_scratch(|insts: &mut Vec<(Inst, bool)>, _| {
-        for block in func.blocks() {
+        func.blocks().try_for_each(|block| {
             encoder.code.start_block(func, module, block);
-            encoder.block(block, insts);
-        }
-    });
-    if encoder.code.fixed.bytes.is_empty() && func.successors(func.entry()).len() == 0 {
+            encoder.block(block, insts)
+        })
+    })?;
+    if encoder.code.fixed.bytes.is_empty()
+        && !func.attributes.naked
+        && func.successors(func.entry()).len() == 0
+    {
         // No two functions may share an address.
         encoder.put(Asm::new(Opcode::Udf, &[]));
     }
@@ -94,7 +103,7 @@ fn is_flags(operand: &defuse_mir::Operand) -> bool {
 
 impl Encoder<'_> {
     /// `insts` is room for each instruction and whether the flags are dead after it, last first.
-    fn block(&mut self, block: Block, insts: &mut Vec<(Inst, bool)>) {
+    fn block(&mut self, block: Block, insts: &mut Vec<(Inst, bool)>) -> Result<()> {
         let func = self.func;
         insts.clear();
         let mut are_dead = true;
@@ -112,13 +121,26 @@ impl Encoder<'_> {
                 table.before(inst, &mut self.code);
             }
             self.locate(inst);
+            self.inline_assembly(inst)?;
             self.inst(inst, flags_are_dead);
             if let Some(table) = &mut self.exceptions {
                 table.after(inst, &mut self.code);
             }
         }
         self.locate(insts[0].0);
+        self.inline_assembly(insts[0].0)?;
         self.terminator(block, zero_test);
+        Ok(())
+    }
+
+    #[inline]
+    fn inline_assembly(&mut self, inst: Inst) -> Result<()> {
+        if self.func.op(inst) != Op::InlineAsm {
+            return Ok(());
+        }
+        self.close_it_block();
+        self.code.allow_island();
+        self.code.put_assembly(self.func, inst, &self.assembly, State::new(self.is_thumb))
     }
 
     #[inline]
@@ -173,7 +195,7 @@ impl Encoder<'_> {
         let target = |index: usize| func.edge_target(func.successor(block, index));
         let next = func.next_block(block);
         let last = match (func.op(inst), Opcode::of(func, inst)) {
-            (Op::Jump | Op::CheckUnwind, _) => Some(target(0)),
+            (Op::Jump | Op::CheckUnwind | Op::InlineAsm, _) => Some(target(0)),
             (_, Some(Opcode::Bcc)) => {
                 let TwoWay { is_inverted, taken, other, .. } = TwoWay::new(func, block);
                 let cond = Cond::of(func.uses(inst)[0]);

@@ -65,7 +65,9 @@ impl Sink<'_> {
                     format_args!("{}", spell(syntax, "", asm)),
                 );
             }
-            Form::Short { syntax, narrow, .. } if self.is_thumb && are_low([asm.field(0), asm.field(1)]) => {
+            Form::Short { syntax, narrow, .. }
+                if self.may_narrow(asm) && are_low([asm.field(0), asm.field(1)]) =>
+            {
                 self.narrow(
                     u32::from(narrow) | asm.field(1) << 3 | asm.field(0),
                     format_args!("{}", spell(syntax, "", asm)),
@@ -130,8 +132,10 @@ impl Sink<'_> {
 
     fn narrow_multiply(&mut self, asm: &Asm) -> bool {
         let (rd, a, b) = (asm.field(0), asm.field(1), asm.field(2));
-        let fits =
-            self.is_thumb && are_low([rd, a, b]) && (rd == a || rd == b) && asm.allows_flag_setting_form();
+        let fits = self.may_narrow(asm)
+            && are_low([rd, a, b])
+            && (rd == a || rd == b)
+            && asm.allows_flag_setting_form();
         if fits {
             let other = if rd == a { b } else { a };
             let suffix = if asm.cond == Cond::Always { "s" } else { asm.cond.suffix() };
@@ -156,7 +160,7 @@ impl Sink<'_> {
             out.write_str(name(rm))?;
             if rotation == 0 { Ok(()) } else { write!(out, ", ror #{rotation}") }
         });
-        if self.is_thumb && !adds && rotation == 0 && are_low([rd, rm]) {
+        if self.may_narrow(asm) && !adds && rotation == 0 && are_low([rd, rm]) {
             return self.narrow(narrow | rm << 3 | rd, format_args!("{mnemonic}{cond}\t{operands}"));
         }
         let bits = if self.is_thumb {

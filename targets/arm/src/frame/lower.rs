@@ -66,6 +66,7 @@ impl Lowering<'_> {
             _ => return,
         };
         add_constant(&mut self.func.before(inst), self.features, to, from, amount);
+        self.func.name_as_if_made_before(inst);
         self.func.remove(inst);
     }
 

@@ -55,7 +55,11 @@ impl Saved {
 pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
     let features = &context.subtarget_as::<Processor>().features;
     let needs = frame::lay_out(func, context)?;
-    let saved = size_frame(func, features, &needs);
+    let saved = if func.attributes.naked {
+        Saved { core: 0, doubles: 0 }
+    } else {
+        size_frame(func, features, &needs)
+    };
     let has_frame = saved.bytes() + func.frame.home_bytes != 0 || func.frame.local_bytes != 0;
     let placement = has_frame.then(|| frame::place(func, context, needs_frame));
     lower::run(func, features, saved);

@@ -24,7 +24,7 @@ use crate::Processor;
 use crate::features::Features;
 use crate::fields::{Cond, Shift, ShiftKind};
 use crate::insts::{Alu, Opcode, Source};
-use crate::regs::{self, DPR, DPR_LOW, FLAGS, GPR, QPR, SPR};
+use crate::regs::{self, DPR, FLAGS, GPR, QPR, SPR};
 
 struct Isel<'f> {
     at: Selection<'f>,
@@ -143,21 +143,8 @@ impl<'f> Selector<'f> for Isel<'f> {
         Some([regs::r(0), regs::r(1)])
     }
 
-    fn asm_class(&self, letter: char, ty: Type) -> Option<RegClass> {
-        match (letter, ty.bits()) {
-            ('r' | 'l' | 'h', _) => Some(GPR),
-            ('w' | 't' | 'x', ..=32) => Some(SPR),
-            ('t' | 'x', 64) => Some(DPR_LOW),
-            ('w', 64) => Some(DPR),
-            ('w', _) => Some(QPR),
-            _ => None,
-        }
-    }
-
-    fn asm_register(&mut self, name: &str) -> Option<Reg> {
-        let aliases = [("sb", 9), ("sl", 10), ("fp", 11), ("ip", 12), ("r14", 14)];
-        let alias = aliases.into_iter().find(|alias| alias.0 == name).map(|alias| regs::r(alias.1));
-        alias.or_else(|| regs::MACHINE.reg_named(name)).filter(|&reg| reg != regs::SP && reg != regs::PC)
+    fn asm_rules(&self) -> select::AsmRules {
+        crate::constraints::rules(self.features.thumb)
     }
 }
 

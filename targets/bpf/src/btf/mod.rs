@@ -31,7 +31,7 @@ const EXTERN: u32 = 2;
 
 /// The local label that assembly has for the start of `function`.
 pub(crate) fn start_label(function: Symbol) -> impl fmt::Display {
-    fmt::from_fn(move |out| write!(out, ".Lfunc_begin{}", function.index()))
+    fmt::from_fn(move |out| write!(out, ".Lprogram{}", function.index()))
 }
 
 /// The name that assembly has for the type id that `marker` asks for.

@@ -10,13 +10,12 @@ mod variable;
 
 use std::marker::PhantomData;
 
-use defuse_codegen::asm::{self, Assembly, Statement};
 use defuse_codegen::frame::slot_of;
+use defuse_emit::asm::{self, Assembly, Given, Statement};
 use defuse_emit::{Assembler, FunctionCode, Label, TwoWay};
 use defuse_mir::debug::{NodeId, Place};
 use defuse_mir::{
-    AsmOperand, AsmRole, Block, Error, Function, Inst, IntCond, Module, Op, Operand, Origin, Reg, Result,
-    Symbol,
+    AsmOperand, AsmRole, Block, Error, Function, Inst, IntCond, Module, Op, Operand, Origin, Result, Symbol,
 };
 use defuse_target::{Context, FileType};
 
@@ -41,7 +40,7 @@ struct Encoder<'a> {
     module: &'a Module,
     features: Features,
     code: Assembler<Variable<'a>>,
-    assembly: Option<Assembly<Opcode>>,
+    assembly: Assembly<Opcode>,
     origin: Origin,
     locations: Vec<(Label, NodeId)>,
     references: Vec<(Label, Symbol)>,
@@ -53,10 +52,8 @@ pub(crate) fn run(
     context: &mut Context<'_>,
 ) -> Result<(FunctionCode, Notes)> {
     let (module, with_text) = (context.module, context.options.file_type == FileType::Assembly);
-    let has_assembly = func.all_insts().any(|inst| func.op(inst) == Op::InlineAsm);
-    let assembly = has_assembly.then(|| asm::parse(func, module, &GRAMMAR, &spell_register)).transpose()?;
-    let labels = assembly.as_ref().map_or(func.block_count(), |assembly| assembly.labels);
-    let code = Assembler::new(func.symbol, module, labels, with_text);
+    let assembly = asm::parse(func, module, || &GRAMMAR, &spell_operand)?;
+    let code = Assembler::new(func.symbol, module, assembly.labels, with_text);
     let (origin, locations, references) = Default::default();
     let mut encoder = Encoder { func, module, features, code, assembly, origin, locations, references };
     for block in func.blocks() {
@@ -91,11 +88,15 @@ pub(crate) fn run(
     Ok((code, notes))
 }
 
-fn spell_register(reg: Reg, operand: &AsmOperand, modifier: Option<char>) -> Option<String> {
+fn spell_operand(given: Given<'_>, operand: &AsmOperand, modifier: Option<char>) -> Option<String> {
     let view = if operand.constraint.trim_start_matches('{').starts_with('w') { 'w' } else { 'r' };
-    modifier.is_none().then(|| match operand.role {
-        AsmRole::Memory => format!("(r{} + 0)", reg.0),
-        _ => format!("{view}{}", reg.0),
+    Some(match given {
+        _ if modifier.is_some() => return None,
+        Given::Registers([reg]) if operand.role == AsmRole::Memory => format!("(r{} + 0)", reg.0),
+        Given::Registers([reg]) => format!("{view}{}", reg.0),
+        Given::Number(number) => number.to_string(),
+        Given::Address(name) => name.into(),
+        _ => return None,
     })
 }
 
@@ -255,8 +256,10 @@ impl Encoder<'_> {
 
     /// Ends a path that the program never takes, but that the verifier may have to walk.
     fn dead_end(&mut self, inst: Inst) {
-        let before =
-            self.func.prev_inst(inst).and_then(|prev| self.assembly.as_ref()?.statements.get(&prev)?.last());
+        let before = self
+            .func
+            .prev_inst(inst)
+            .and_then(|prev| Some(&self.assembly.lines.get(&prev)?.last()?.statement));
         // Nothing may follow assembly that has left by itself.
         if !self.func.attributes.naked
             && !matches!(before, Some(Statement::Inst(Opcode::Exit | Opcode::Goto | Opcode::GotoFar, _)))
@@ -267,14 +270,16 @@ impl Encoder<'_> {
     }
 
     fn inline_assembly(&mut self, inst: Inst) -> Result<()> {
-        let statements = &self.assembly.as_ref().expect("the function has assembly").statements[&inst];
         let (origin, mut data_bytes) = (self.func.origin(inst), 0);
-        for statement in statements {
-            match statement {
+        for line in self.assembly.lines.get(&inst).into_iter().flatten() {
+            match &line.statement {
+                Statement::Nothing => {}
                 Statement::Label(label) => self.code.bind(Label(*label)),
-                Statement::Data(bytes, expression) => {
-                    data_bytes += u32::from(*bytes);
-                    self.code.variable(Variable::Data(*bytes, expression.clone(), origin));
+                Statement::Data(bytes, values) => {
+                    data_bytes += u32::from(*bytes) * values.len() as u32;
+                    values
+                        .iter()
+                        .for_each(|value| self.code.variable(Variable::Data(*bytes, value.clone(), origin)));
                 }
                 Statement::Inst(..) if !data_bytes.is_multiple_of(slot::SLOT_BYTES) => break,
                 Statement::Inst(opcode, fields) => {

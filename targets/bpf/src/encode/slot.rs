@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use defuse_codegen::asm::{Dialect, Fields, Grammar, Piece, Resolved, pieces};
+use defuse_emit::asm::{Dialect, Fields, Grammar, Piece, Resolved, pieces};
 use defuse_emit::{Chunk, RelocTarget, symbol_name};
 use defuse_mir::{Error, Module, Result, Symbol};
 
@@ -166,6 +166,7 @@ impl Slot {
                     "source" => write!(out, "{}", self.src),
                     _ => write!(out, "{}", self.imm),
                 },
+                _ => unreachable!("no row has a list"),
             })
         })
     }

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use defuse_codegen::asm::{self, Statement};
 use defuse_emit::Chunk;
+use defuse_emit::asm::{self, Statement};
 use defuse_mir::{DataLayout, Function, Head, InlineAsm, Module, Op, Signature};
 
 use super::slot::{GRAMMAR, Slot};
@@ -50,8 +50,8 @@ fn each_row_parses_back() {
         assembly.template = chunk.text.clone().unwrap();
         let (block, aux) = (func.add_block(), func.add_inline_asm(assembly));
         let inst = func.at_end(block).emit(Head::new(Op::InlineAsm).with_aux(aux), &[], &[]);
-        let parsed = asm::parse(&func, &module, &GRAMMAR, &|_, _, _| None).unwrap();
-        let [Statement::Inst(opcode, fields)] = &parsed.statements[&inst][..] else { panic!("{slot:?}") };
+        let parsed = asm::parse(&func, &module, || &GRAMMAR, &|_, _, _| None).unwrap();
+        let Statement::Inst(opcode, fields) = &parsed.lines[&inst][0].statement else { panic!("{slot:?}") };
         let again = Slot::assemble(*opcode, fields, 0, |_| 0).unwrap();
         assert_eq!((again.opcode, written(&module, [again]).bytes), (slot.opcode, chunk.bytes));
     }

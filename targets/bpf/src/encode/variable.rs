@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use defuse_codegen::asm::{Expression, Fields, Resolved};
+use defuse_emit::asm::{Expression, Fields, Resolved};
 use defuse_emit::{Addresses, Chunk, Label, Relaxable};
 use defuse_mir::{Error, Module, Origin, Result};
 

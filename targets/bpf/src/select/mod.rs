@@ -9,7 +9,7 @@ mod int;
 mod memory;
 
 use defuse_codegen::select::{self, Results, Selection, Selector};
-use defuse_mir::{Constant, Error, Function, Inst, Op, Operand, Reg, RegClass, Result, Type, Value};
+use defuse_mir::{Constant, Error, Function, Inst, Op, Operand, RegClass, Result, Type, Value};
 use defuse_target::Context;
 use smallvec::smallvec;
 
@@ -118,16 +118,12 @@ impl<'f> Selector<'f> for Isel<'f> {
         Ok(smallvec![result])
     }
 
-    fn assembles(&self) -> bool {
-        true
-    }
-
-    fn asm_class(&self, letter: char, _: Type) -> Option<RegClass> {
-        matches!(letter, 'r' | 'w').then_some(GPR)
-    }
-
-    fn asm_register(&mut self, name: &str) -> Option<Reg> {
-        regs::named(name, "rw").filter(|&reg| reg != regs::FRAME_POINTER)
+    fn asm_rules(&self) -> select::AsmRules {
+        let mut rules = select::AsmRules::EMPTY_ONLY;
+        rules.assembles = true;
+        rules.class = |letter, _| matches!(letter, 'r' | 'w').then_some(GPR);
+        rules.register = |name| regs::named(name, "rw").filter(|&reg| reg != regs::FRAME_POINTER);
+        rules
     }
 }
 

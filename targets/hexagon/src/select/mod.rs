@@ -14,7 +14,7 @@ mod memory;
 mod pair;
 
 use defuse_codegen::select::{self, Results, Selection, Selector};
-use defuse_mir::{Function, Head, Inst, Op, Operand, Reg, RegClass, Result, Type, Value};
+use defuse_mir::{Function, Head, Inst, Op, Operand, RegClass, Result, Type, Value};
 use defuse_target::Context;
 use smallvec::{SmallVec, smallvec};
 
@@ -96,13 +96,14 @@ impl<'f> Selector<'f> for Isel<'f> {
         Ok(smallvec![result])
     }
 
-    fn asm_class(&self, letter: char, ty: Type) -> Option<RegClass> {
-        (letter == 'r').then_some(if ty.bits() == 64 { PAIR } else { WORD })
-    }
-
-    fn asm_register(&mut self, name: &str) -> Option<Reg> {
-        let reg = regs::MACHINE.reg_named(&name.replace(':', "_"))?;
-        regs::ALLOCATABLE.overlaps(regs::MACHINE.units(reg)).then_some(reg)
+    fn asm_rules(&self) -> select::AsmRules {
+        let mut rules = select::AsmRules::EMPTY_ONLY;
+        rules.class = |letter, ty| (letter == 'r').then_some(if ty.bits() == 64 { PAIR } else { WORD });
+        rules.register = |name| {
+            let reg = regs::MACHINE.reg_named(&name.replace(':', "_"))?;
+            regs::ALLOCATABLE.overlaps(regs::MACHINE.units(reg)).then_some(reg)
+        };
+        rules
     }
 }
 

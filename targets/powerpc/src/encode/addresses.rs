@@ -10,7 +10,7 @@ use crate::abi::shares_toc;
 use crate::insts::Indexing;
 use crate::insts::Opcode::{self, *};
 
-const R_PPC64_REL24_NOTOC: u32 = 116;
+pub(super) const R_PPC64_REL24_NOTOC: u32 = 116;
 const R_PPC64_PCREL34: u32 = 132;
 const R_PPC64_GOT_PCREL34: u32 = 133;
 const R_PPC64_GOT_TLSGD_PCREL34: u32 = 148;

@@ -49,7 +49,7 @@ impl When {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Branch {
+pub(crate) struct Branch {
     when: Option<When>,
     label: Label,
     is_far: bool,

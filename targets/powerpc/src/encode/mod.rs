@@ -4,6 +4,7 @@
 //! The walk leaves out jumps to the next block, and turns a branch to a bare return into a conditional return.
 
 mod addresses;
+mod assembly;
 mod branches;
 mod debug;
 mod pool;
@@ -13,6 +14,7 @@ mod tests;
 mod unwind;
 mod word;
 
+use defuse_emit::asm::{Assembly, InstructionSet};
 use defuse_emit::{Assembler, ExceptionTable, FunctionCode, Label, RelocTarget, TwoWay, abi, symbol_name};
 use defuse_mir::{Block, Effects, Error, Function, HashSet, Inst, Module, Op, OperandKind, Reg, Result};
 use defuse_target::{Context, FileType};
@@ -21,6 +23,7 @@ use crate::features::Features;
 use crate::fields::Cond;
 use crate::frame::{Stage, is_unwound};
 use crate::insts::{Form, Opcode};
+pub(crate) use assembly::Words;
 use branches::{Branch, When};
 use pool::Pool;
 use unwind::Unwinding;
@@ -40,6 +43,7 @@ struct Encoder<'a> {
     features: &'a Features,
     names: Names<'a>,
     code: Assembler<Branch>,
+    assembly: Assembly<<Words as InstructionSet>::Row>,
     pool: Pool,
     unwinding: Option<Unwinding>,
     exceptions: Option<ExceptionTable<'a>>,
@@ -54,7 +58,8 @@ struct Encoder<'a> {
 pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_>) -> Result<FunctionCode> {
     let (module, with_text) = (context.module, context.options.file_type == FileType::Assembly);
     let names = Names { module, function: func.symbol };
-    let mut code = Assembler::new(func.symbol, (), func.block_count(), with_text);
+    let assembly = defuse_emit::asm::parse(func, module, Words::grammar, &crate::constraints::spell_operand)?;
+    let mut code = Assembler::new(func.symbol, (), assembly.labels, with_text);
     let is_described = module.symbol(func.symbol).debug.is_some();
     let unwinding = (is_unwound(func) || is_described).then(|| Unwinding::new(func, &mut code));
     let exceptions = ExceptionTable::new(func, &mut code);
@@ -64,6 +69,7 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
         features,
         names,
         code,
+        assembly,
         pool: Pool::new(func),
         unwinding,
         exceptions,
@@ -81,13 +87,20 @@ pub(crate) fn run(func: &Function, features: &Features, context: &mut Context<'_
             if let Some(table) = &encoder.exceptions {
                 table.before(inst, &mut encoder.code);
             }
-            encoder.inst(block, inst);
+            if func.op(inst) == Op::InlineAsm {
+                encoder.inline_assembly(block, inst)?
+            } else {
+                encoder.inst(block, inst)
+            }
             if let Some(table) = &mut encoder.exceptions {
                 table.after(inst, &mut encoder.code);
             }
         }
     }
-    if encoder.code.fixed.bytes.is_empty() && func.successors(func.entry()).len() == 0 {
+    if encoder.code.fixed.bytes.is_empty()
+        && !func.attributes.naked
+        && func.successors(func.entry()).len() == 0
+    {
         // No two functions may share an address.
         encoder.put(Opcode::Trap, &[]);
     }
@@ -185,7 +198,7 @@ impl Encoder<'_> {
             (_, Some(opcode)) => opcode,
             (op, None) => {
                 return assert!(
-                    matches!(op, Op::LandingPad | Op::Entry | Op::Undef | Op::InlineAsm | Op::Unreachable),
+                    matches!(op, Op::LandingPad | Op::Entry | Op::Undef | Op::Unreachable),
                     "`{}` cannot be encoded",
                     op.name()
                 );

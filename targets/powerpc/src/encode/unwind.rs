@@ -11,6 +11,8 @@ use crate::frame::{Layout, Stage};
 use crate::regs::{self, R0, SP, VR, dwarf_number};
 
 const LINK: u16 = 65;
+/// The number of `v0` in `.debug_frame`, where gdb takes that of `v31` in `.eh_frame` for the link register.
+const DEBUG_FIRST_VECTOR: u16 = 1124;
 const CONVENTION: FrameConvention = FrameConvention::new(1, LINK, 4, abi::R_PPC64_REL32);
 
 pub(super) struct Unwinding {
@@ -19,6 +21,7 @@ pub(super) struct Unwinding {
     /// The stage at the start of each block, and the one that the rules so far describe.
     starts: SecondaryMap<Block, Option<Stage>>,
     stage: Stage,
+    first_vector: u16,
 }
 
 impl Unwinding {
@@ -38,7 +41,9 @@ impl Unwinding {
         }
         let frames =
             if crate::frame::is_unwound(func) { CallFrames::new(code) } else { CallFrames::for_debugger() };
-        Unwinding { frames, layout, starts, stage: Stage::Bare }
+        let first_vector =
+            if crate::frame::is_unwound(func) { dwarf_number(regs::v(0)) } else { DEBUG_FIRST_VECTOR };
+        Unwinding { frames, layout, starts, stage: Stage::Bare, first_vector }
     }
 
     pub(super) fn start_block(&mut self, code: &mut Assembler<Branch>, block: Block) {
@@ -60,7 +65,11 @@ impl Unwinding {
         let saves = layout.saves.iter().filter_map(|&(reg, offset)| {
             let is_saved =
                 |stage| stage == Stage::Complete || stage != Stage::Bare && regs::class_of(reg) != VR;
-            let number = if reg == R0 { LINK } else { dwarf_number(reg) };
+            let number = match regs::class_of(reg) {
+                _ if reg == R0 => LINK,
+                VR => self.first_vector + regs::MACHINE.reg(reg).number,
+                _ => dwarf_number(reg),
+            };
             let rule = if is_saved(stage) {
                 FrameRule::Saved(number, offset as i32)
             } else {

@@ -50,7 +50,7 @@ impl Names<'_> {
 }
 
 /// `operand` in the place that `letter` names.
-fn field(letter: u8, operand: i64) -> u32 {
+pub(super) fn field(letter: u8, operand: i64) -> u32 {
     let (bits, low) = (operand as u32, operand as u32 & 31);
     // The upper half of the vector-scalar file is the vector registers.
     let upper = u32::from(operand >= 64);
@@ -69,11 +69,13 @@ fn field(letter: u8, operand: i64) -> u32 {
         b's' => low << 11 | bits >> 5 << 1,
         b'm' => low << 6 | bits & 32,
         b'w' => bits << 12,
+        b'p' => low << 16 | bits >> 5 << 11,
         b'x' => bits << 8,
         b'y' => bits << 11,
         b'T' => low << 21 | upper,
         b'A' => low << 16 | upper << 2,
         b'B' => low << 11 | upper << 1,
+        b'C' => low << 6 | upper << 3,
         b'+' => field(b'A', operand) | field(b'B', operand),
         b'Z' => field(b'T', operand) | field(b'+', operand),
         _ => 0,

@@ -59,6 +59,7 @@ fn lower(func: &mut Function, features: &Features, layout: &Layout, inst: Inst, 
             };
             let to = reg(operand(0));
             add_constant(&mut func.before(inst), features, to, base, offset);
+            func.name_as_if_made_before(inst);
         }
         (_, Some(opcode)) if matches!(opcode.access(), Some((_, Indexing::Offset))) => {
             let Some((base, start)) = locate(func, layout, operand(1)) else { return };

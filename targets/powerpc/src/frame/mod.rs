@@ -114,8 +114,11 @@ pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
     if func.frame.has_frame_pointer {
         written.insert(MACHINE.units(FP));
     }
-    let link = (needs.has_calls || func.frame.has_frame_pointer).then_some(R0);
-    func.frame.saved = link.into_iter().chain(written.iter().map(|unit| Reg(unit as u16))).collect();
+    let loses_link = needs.has_calls
+        || func.has_assembly_text() && func.all_insts().any(|inst| overwrites_link(func, inst));
+    let link = (loses_link || func.frame.has_frame_pointer).then_some(R0);
+    let saved = link.into_iter().chain(written.iter().map(|unit| Reg(unit as u16)));
+    func.frame.saved = saved.filter(|_| !func.attributes.naked).collect();
     func.frame.saved.sort_by_key(|&reg| (regs::class_of(reg) == VR, std::cmp::Reverse(reg)));
     func.frame.local_bytes = needs.bytes.next_multiple_of(16);
 
@@ -148,8 +151,14 @@ pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
     Ok(())
 }
 
+fn overwrites_link(func: &Function, inst: Inst) -> bool {
+    func.inline_asm(inst)
+        .is_some_and(|asm| asm.clobber_names.iter().any(|name| name == "lr" || name == "lr8"))
+}
+
 fn needs_frame(func: &Function, inst: Inst) -> bool {
     frame::written_units(func, inst).intersects(&CALLEE_SAVED)
+        || overwrites_link(func, inst)
         || func.effects(inst) & (Effects::CALL | Effects::RETURN) == Effects::CALL
         || func
             .uses(inst)

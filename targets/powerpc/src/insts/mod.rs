@@ -6,7 +6,7 @@ use defuse_mir::{Function, Inst, Type};
 
 use crate::features::{Features, Isa};
 use crate::fields::fits_signed;
-pub(crate) use table::Opcode;
+pub(crate) use table::{Opcode, op, vx, xx2, xx3};
 
 /// How a load or store forms its address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

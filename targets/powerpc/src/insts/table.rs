@@ -32,22 +32,22 @@ const RETURN: Effects = BRANCH.union(Effects::RETURN);
 const TAIL_CALL: Effects = CALL.union(RETURN);
 
 /// A word with its primary opcode, and an extended one that ends at the last bit but one.
-const fn op(primary: u32, extended: u32) -> u32 {
+pub(crate) const fn op(primary: u32, extended: u32) -> u32 {
     primary << 26 | extended << 1
 }
 
 /// A word of the vector facility, whose extended opcode ends at the last bit.
-const fn vx(extended: u32) -> u32 {
+pub(crate) const fn vx(extended: u32) -> u32 {
     4 << 26 | extended
 }
 
 /// A vector-scalar word, whose extended opcode ends before its three register extension bits.
-const fn xx3(extended: u32) -> u32 {
+pub(crate) const fn xx3(extended: u32) -> u32 {
     60 << 26 | extended << 3
 }
 
 /// The same with two such bits.
-const fn xx2(extended: u32) -> u32 {
+pub(crate) const fn xx2(extended: u32) -> u32 {
     60 << 26 | extended << 2
 }
 

@@ -146,14 +146,8 @@ impl<'f> Selector<'f> for Isel<'f> {
         Some([r(3), r(4)])
     }
 
-    fn asm_class(&self, letter: char, ty: Type) -> Option<RegClass> {
-        match letter {
-            'r' | 'b' => Some(GPR),
-            'f' | 'd' => Some(FPR),
-            'v' => Some(VR),
-            'w' if !ty.is_int() => Some(self.class_of(ty)),
-            _ => None,
-        }
+    fn asm_rules(&self) -> select::AsmRules {
+        crate::constraints::rules()
     }
 }
 

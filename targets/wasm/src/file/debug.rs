@@ -6,12 +6,11 @@ use defuse_mir::{Result, Symbol};
 
 use super::{Kind, Link, Unit};
 
+type Descriptions = Vec<Option<Box<Description>>>;
+
 impl Unit<'_> {
     /// The sections of DWARF, and the description of each function once its links have the sizes that `size` gives.
-    pub(super) fn dwarf(
-        &self,
-        size: impl Fn(&Link) -> usize,
-    ) -> Result<(Vec<Section>, Files, Vec<Option<Box<Description>>>)> {
+    pub(super) fn dwarf(&self, size: impl Fn(&Link) -> usize) -> Result<(Vec<Section>, Files, Descriptions)> {
         let mut descriptions = Vec::with_capacity(self.functions.len());
         for function in &self.functions {
             let mut description = function.body.description.clone();

@@ -57,10 +57,10 @@ pub(super) fn write(unit: &Unit<'_>) -> Result<Vec<u8>> {
         out.extend(files.annotate(description.as_deref(), &String::from_utf8_lossy(&body)).bytes());
     }
     for own in &dwarf {
-        section(&mut out, unit, own.name, "", None);
+        section(&mut out, unit, own.name, if own.is_strings() { "S" } else { "" }, None);
         let text = own.to_text(|out, link| {
-            let label = dwarf::label(unit.module, &dwarf, link.anchor);
-            fmt::Write::write_fmt(out, format_args!("\t.int32\t{label}{:+}\n", link.addend))
+            let address = dwarf::address(unit.module, &dwarf, link, "", 0);
+            fmt::Write::write_fmt(out, format_args!("\t.int32\t{address}\n"))
         });
         out.extend(text.bytes());
     }

@@ -133,12 +133,10 @@ impl<'f> Selector<'f> for Isel<'f> {
         Ok(smallvec![result])
     }
 
-    fn asm_class(&self, letter: char, ty: Type) -> Option<RegClass> {
-        (letter == 'r').then(|| class_of(ty))
-    }
-
-    fn asm_register(&mut self, _: &str) -> Option<defuse_mir::Reg> {
-        None
+    fn asm_rules(&self) -> select::AsmRules {
+        let mut rules = select::AsmRules::EMPTY_ONLY;
+        rules.class = |letter, ty| (letter == 'r').then(|| class_of(ty));
+        rules
     }
 }
 

@@ -5,7 +5,7 @@ use defuse_mir::{AsmOperand, AsmRole, Block, Error, Head, InlineAsm, Op, Result}
 use super::{Access, Body, Val, Values};
 use crate::ir::attributes::{Prototype, Role};
 use crate::ir::types::Ty;
-use crate::ir::unsupported;
+use crate::ir::{assembly_text, unsupported};
 
 /// One entry of a constraint string, other than a clobber.
 struct Constraint<'c> {
@@ -50,10 +50,8 @@ impl Body<'_> {
         prototype: &Prototype,
         successors: &[Block],
     ) -> Result<Val> {
-        let text =
-            |bytes| str::from_utf8(bytes).map_err(|_| unsupported("inline assembly that is not UTF-8"));
         let mut asm = InlineAsm::default();
-        asm.template = text(template)?.into();
+        asm.template = assembly_text(template)?.into();
         let result = prototype.result.ty;
         let returned = if result == Ty::Void { Default::default() } else { self.types.flatten(result)? };
         let (mut returned, mut args) = (returned.iter(), args.iter().zip(&prototype.params));
@@ -61,7 +59,7 @@ impl Body<'_> {
         // For each operand, the number of its result if it has one.
         let mut result_numbers = Vec::new();
         let mut stores = Vec::new();
-        for entry in text(constraints)?.split(',').filter(|entry| !entry.is_empty()) {
+        for entry in assembly_text(constraints)?.split(',').filter(|entry| !entry.is_empty()) {
             if let Some(name) = entry.strip_prefix('~') {
                 asm.clobber_names.push(name.trim_matches(['{', '}']).into());
                 continue;

@@ -171,6 +171,16 @@ impl Function {
         }
     }
 
+    /// Passes the name of the result of `inst` to the instruction before it, if that writes the same
+    /// register: the last of those that take its place.
+    pub fn name_as_if_made_before(&mut self, inst: Inst) {
+        if let Some(last) =
+            self.prev_inst(inst).filter(|&last| self.defs(last).first() == self.defs(inst).first())
+        {
+            self.pass_on_debug_name(inst, last, 0);
+        }
+    }
+
     /// Appends the records at `from` to those at `to`, for a copy of allocated code.
     pub fn copy_debug_records(&mut self, from: DebugPoint, to: DebugPoint) {
         if let Some(list) = self.debug.lists.get(&from).cloned() {

@@ -125,7 +125,9 @@ impl Lexer<'_> {
                 None if self.eat_word("tied") => AsmRole::Tied(self.number()?),
                 None => return Err(self.expected("the role of an operand")),
             };
-            asm.operands.push(AsmOperand::new(role, self.utf8_string()?));
+            let mut operand = AsmOperand::new(role, self.utf8_string()?);
+            operand.is_continuation = self.eat_word("continued");
+            asm.operands.push(operand);
         }
         asm.clobbers = self.clobbers()?;
         Ok(asm)

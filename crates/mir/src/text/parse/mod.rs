@@ -167,6 +167,7 @@ impl ModuleParser<'_, '_> {
         match lexer.word(Some).unwrap_or_default() {
             "triple" => module.triple = Some(lexer.utf8_string()?),
             "source" => module.source_name = Some(lexer.string()?.into()),
+            "assembly" => module.add_assembly(&lexer.utf8_string()?, start.origin()),
             "flag" => module.flags.push((lexer.utf8_string()?, lexer.number()?)),
             "layout" => {
                 let bits = lexer.expect_word("the type of addresses", |word| {

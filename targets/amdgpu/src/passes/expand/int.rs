@@ -63,15 +63,15 @@ impl Expander<'_> {
 
     /// A reciprocal good to 48 bits gives all but 17 bits of the quotient, and then those but for 1.
     fn estimate_wide(&mut self, a: Value, b: Value) -> [Value; 2] {
-        let divisor = self.from_wide_integer(Op::UToF, b, Type::F64);
+        let divisor = self.long_to_float(Op::UToF, b, Type::F64);
         let inverse = self.reciprocal(divisor, 2);
         let inverse = self.with_float(Op::FMul, inverse, 1.0 - 1.0 / (1u64 << 49) as f64);
         let part_of = |this: &mut Self, dividend| {
-            let dividend = this.from_wide_integer(Op::UToF, dividend, Type::F64);
+            let dividend = this.long_to_float(Op::UToF, dividend, Type::F64);
             this.at.binary(Op::FMul, dividend, inverse)
         };
         let most = part_of(self, a);
-        let most = self.to_wide_integer(Op::FToU, most);
+        let most = self.float_to_long(Op::FToU, most);
         let [_, rest] = self.with_rest(a, b, most);
         let more = part_of(self, rest);
         let more = self.convert(Op::FToU, more, Type::I32);
@@ -93,7 +93,7 @@ impl Expander<'_> {
         self.convert(Op::ZExt, total, Type::I64)
     }
 
-    pub(super) fn to_wide_integer(&mut self, op: Op, value: Value) -> Value {
+    pub(super) fn float_to_long(&mut self, op: Op, value: Value) -> Value {
         let double =
             if self.ty(value) == Type::F64 { value } else { self.convert(Op::FExt, value, Type::F64) };
         let whole = self.at.unary(Op::RoundToZero, double);
@@ -108,7 +108,7 @@ impl Expander<'_> {
         self.at.binary(Head::new(Op::Or).with_flags(Flags::DISJOINT), low, high)
     }
 
-    pub(super) fn from_wide_integer(&mut self, op: Op, value: Value, ty: Type) -> Value {
+    pub(super) fn long_to_float(&mut self, op: Op, value: Value, ty: Type) -> Value {
         if ty == Type::F64 {
             let [low, high] = self.halves(value);
             let [low, high] = [(Op::UToF, low), (op, high)].map(|(op, half)| self.convert(op, half, ty));

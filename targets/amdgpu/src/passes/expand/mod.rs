@@ -49,8 +49,8 @@ impl Expander<'_> {
         Ok(Some(match head.op {
             UDiv | SDiv | URem | SRem => self.divide(head.op, a, b),
             Clz | Ctz | PopCount if ty == Type::I64 => self.count_bits(head.op, a),
-            FToS | FToU if ty == Type::I64 => self.to_wide_integer(head.op, a),
-            SToF | UToF if from == Type::I64 => self.from_wide_integer(head.op, a, ty),
+            FToS | FToU if ty == Type::I64 => self.float_to_long(head.op, a),
+            SToF | UToF if from == Type::I64 => self.long_to_float(head.op, a, ty),
             FDiv => self.divide_floats(a, b),
             Sqrt if ty == Type::F32 => self.single_root(a),
             Sqrt => self.double_root(a),

@@ -1,11 +1,14 @@
 //! Expressions of numbers, labels and symbols, with the GNU assembler's operators.
 
-use defuse_mir::{Result, Symbol};
+use std::fmt;
+
+use defuse_mir::{Module, Result, Symbol};
 use smallvec::{SmallVec, smallvec};
 
 use super::Dialect;
 use super::labels::Labels;
 use super::tokens::Token;
+use crate::{Addresses, Label, symbol_name};
 
 /// How deeply brackets and signs may nest.
 const MAX_DEPTH: u32 = 64;
@@ -14,6 +17,8 @@ const MAX_DEPTH: u32 = 64;
 pub(super) enum Term {
     Number(i64),
     Label(u32),
+    /// A label of module assembly in the same section, its symbol, and whether branches to it are the linker's.
+    Defined(u32, Symbol, bool),
     Symbol(Symbol, i64),
     /// A name whose meaning is not known yet.
     Mention(u32),
@@ -35,6 +40,8 @@ pub enum Resolved {
     Place(i64),
     /// The address of a symbol, plus a number.
     Address(Symbol, i64),
+    /// The same, less the address of the function.
+    Distance(Symbol, i64),
 }
 
 impl Expression {
@@ -50,7 +57,40 @@ impl Expression {
 
     /// The labels that it depends on.
     pub fn labels(&self) -> impl Iterator<Item = u32> + '_ {
-        self.0.iter().filter_map(|term| if let Term::Label(label) = *term { Some(label) } else { None })
+        self.0.iter().filter_map(|term| match *term {
+            Term::Label(label) | Term::Defined(label, ..) => Some(label),
+            _ => None,
+        })
+    }
+
+    pub(super) fn mention(mention: u32) -> Expression {
+        Expression(smallvec![Term::Mention(mention)])
+    }
+
+    pub(super) fn mentions(&self) -> impl Iterator<Item = u32> + '_ {
+        self.0.iter().filter_map(|term| if let Term::Mention(name) = *term { Some(name) } else { None })
+    }
+
+    pub(super) fn is_linked(&self) -> bool {
+        self.0.iter().any(|term| matches!(term, Term::Defined(.., true)))
+    }
+
+    /// Like [`Expression::evaluate`], with the labels of module assembly as symbols.
+    pub(super) fn by_symbols(&self, offset_of: impl Fn(u32) -> u32) -> Option<Resolved> {
+        let far = |term: &Term| {
+            if let Term::Defined(_, symbol, _) = *term { Term::Symbol(symbol, 0) } else { *term }
+        };
+        Expression(self.0.iter().map(far).collect()).evaluate(offset_of)
+    }
+
+    /// The text of one resolved name.
+    pub(super) fn spelt(&self, module: &Module, labels: &Addresses) -> impl fmt::Display {
+        fmt::from_fn(move |out| match self.0[..] {
+            [Term::Label(label)] => write!(out, "{}", labels.name(Label(label))),
+            [Term::Symbol(symbol, 0)] => write!(out, "{}", symbol_name(module, symbol)),
+            [Term::Symbol(symbol, offset)] => write!(out, "({}{offset:+})", symbol_name(module, symbol)),
+            _ => unreachable!("a name in a function is a label or a symbol"),
+        })
     }
 
     /// The label, if it is just one.
@@ -73,7 +113,7 @@ impl Expression {
         for &term in &self.0 {
             let value = match term {
                 Term::Number(number) => Resolved::Number(number),
-                Term::Label(label) => Resolved::Place(offset_of(label).into()),
+                Term::Label(label) | Term::Defined(label, ..) => Resolved::Place(offset_of(label).into()),
                 Term::Symbol(symbol, offset) => Resolved::Address(symbol, offset),
                 Term::Mention(_) => return None,
                 Term::Operator(mark) => stack.pop().and_then(|right| apply(mark, stack.pop()?, right))?,
@@ -111,6 +151,8 @@ fn apply(mark: u8, left: Resolved, right: Resolved) -> Option<Resolved> {
         (b'+', Address(symbol, a), Number(b)) | (b'+', Number(b), Address(symbol, a)) => {
             Address(symbol, a.wrapping_add(b))
         }
+        (b'+', Distance(symbol, a), Number(b)) => Distance(symbol, a.wrapping_add(b)),
+        (b'-', Address(symbol, a), Place(b)) => Distance(symbol, a.wrapping_sub(b)),
         (b'-', Place(a), Place(b)) => Number(a.wrapping_sub(b)),
         (_, Number(a), Number(b)) => Number(match mark {
             b'+' => a.wrapping_add(b),
@@ -168,12 +210,21 @@ impl Parser<'_, '_, '_> {
                 self.binary(0, depth + 1)?;
                 self.tokens.split_off_first().filter(|token| token.0 == ")")?;
             }
-            word if token.is_word() && !(self.dialect.is_reserved)(word) => {
-                let term =
-                    literal(word).map(Term::Number).or_else(|| self.labels.mention(word).map(Term::Mention));
-                self.terms.push(term?);
+            "%" => self.terms.push(Term::Number((self.dialect.constant)(self.tokens.split_off_first()?.0)?)),
+            word if (self.dialect.is_reserved)(word) => return None,
+            "." if self.labels.dot_offset != 0 => {
+                let offset = Term::Number(self.labels.dot_offset);
+                self.terms.extend([Term::Mention(self.labels.mention(".")?), offset, Term::Operator(b'+')]);
             }
-            _ => return None,
+            word => {
+                let number =
+                    literal(word).or_else(|| (self.dialect.constant)(word)).or(self.labels.assigned(word));
+                self.terms.push(
+                    number
+                        .map(Term::Number)
+                        .or_else(|| self.labels.mention(token.name()?).map(Term::Mention))?,
+                );
+            }
         }
         Some(())
     }
