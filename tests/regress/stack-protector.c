@@ -1,4 +1,4 @@
-// TARGETS: arm thumb neon softfp cortex-m3 cortex-m4 pwr8 pwr9 pwr10
+// TARGETS: arm thumb neon softfp cortex-m3 cortex-m4 pwr8 pwr9 pwr10 hexagon
 // FLAGS: -fstack-protector-strong
 // An overflow is noticed on each way out of a frame, and spares the variables that are no arrays.
 #include <setjmp.h>

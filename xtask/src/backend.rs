@@ -84,7 +84,7 @@ impl Backend {
         Ok(Self { command, is_defuse })
     }
 
-    fn build(profile: &str) -> Result<Self> {
+    pub(crate) fn build(profile: &str) -> Result<Self> {
         Ok(Self { command: build("defuse", profile)?, is_defuse: true })
     }
 }
@@ -93,7 +93,7 @@ impl Backend {
 pub(crate) fn build(package: &str, profile: &str) -> Result<Cmd> {
     let arguments = ["build", "--package", package, "--bins", "--profile", profile];
     ensure!(cargo().args(arguments).status()?.success(), "cannot build {package}");
-    Ok(Cmd::new(target_dir().join(profile).join(package)))
+    Ok(Cmd::new(target_dir().join(if profile == "dev" { "debug" } else { profile }).join(package)))
 }
 
 /// Cargo, in the workspace, with its output on the terminal.

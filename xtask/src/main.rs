@@ -15,6 +15,7 @@ mod frontend;
 mod fuzz;
 mod fuzz_parsers;
 mod job;
+mod library;
 mod musl;
 mod packages;
 mod platform;
@@ -47,6 +48,8 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Run cargo-fuzz on the parsers of text, bitcode, MIR and assembly.
     FuzzParsers(fuzz_parsers::Options),
+    /// Check what users of the crates rely on: examples, the explorer, docs and packages.
+    Library(library::Options),
     /// Run a command and print its CPU time and peak memory.
     #[command(hide = true)]
     Measure {
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::main(&options),
         Task::Fuzz(options) => fuzz::main(&options),
         Task::FuzzParsers(options) => fuzz_parsers::main(&options),
+        Task::Library(options) => library::main(&options),
         Task::Measure { command } => process::measure_main(&command),
     };
     result.unwrap_or_else(|error| {

@@ -274,6 +274,25 @@ pub(crate) static TARGETS: &[Target] = &[
     },
 ];
 
+/// The machine of `examples/riscv`, which only a `--backend` of that example compiles for.
+pub(crate) static RISCV: Target = Target {
+    name: "riscv",
+    crate_name: "riscv",
+    triple: "riscv64-unknown-linux-musl",
+    cpu: "generic-rv64",
+    cflags: &["-nostdlibinc", "-march=rv64im", "-mabi=lp64"],
+    platform: &Musl {
+        architecture: "riscv64",
+        // musl itself needs atomics.
+        cpu: "generic_rv64+m+a",
+        qemu: &["qemu-riscv64"],
+        packages: &[packages::LLD, packages::PIP, Package::new("qemu-user", "qemu-riscv64")],
+    },
+    cycle_model: None,
+    is_variant: true,
+    optimizes: false,
+};
+
 fn is_arm_branch(mnemonic: &str, operands: &str) -> bool {
     const CONDITIONS: [&str; 15] =
         ["", "eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le"];
@@ -287,7 +306,7 @@ fn is_arm_branch(mnemonic: &str, operands: &str) -> bool {
 impl Target {
     /// Looks a name up, for the command line.
     pub(crate) fn parse(name: &str) -> Result<&'static Self, String> {
-        TARGETS.iter().find(|target| target.name == name).ok_or_else(|| {
+        TARGETS.iter().chain([&RISCV]).find(|target| target.name == name).ok_or_else(|| {
             format!(
                 "the targets are {}",
                 TARGETS.iter().map(|target| target.name).collect::<Vec<_>>().join(", ")

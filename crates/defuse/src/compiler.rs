@@ -1,33 +1,55 @@
 //! From input to output: choosing the target, reading, compiling and writing.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use defuse_llvm::{Outline, TargetInfo};
-use defuse_mir::{Attributes, DataLayout, Program, text, verify_module};
+use defuse_mir::{
+    Attributes, DataLayout, Definition, Module, Program, SymbolData, SymbolKind, text, verify_module,
+};
 use defuse_target::{Pass, Target};
 
+use crate::backend::Backend;
 use crate::error::catch_panic;
-use crate::job::{Backend, Clock, Job, Products};
-use crate::observer::Bisection;
+use crate::job::{Clock, Job, Products};
+use crate::observer::Watch;
 use crate::optimize::Optimizer;
 use crate::plan::{self, ENCODE, Plan, READ, VERIFY, WRITE};
 use crate::source::{Provenance, Source};
+use crate::suggest::suggestion;
 use crate::{Error, Report, Settings, triple};
 
 /// Compiles modules for any of a list of targets.
-#[non_exhaustive]
+///
+/// It keeps its tables and buffers for as long as the settings stay, so reuse it. Compilers share nothing.
 pub struct Compiler<'t> {
     pub(crate) targets: &'t [&'t dyn Target],
     /// What to compile for, and how.
     pub settings: Settings,
     /// What the settings asked to be told about the last compilation.
     pub report: Report,
+    last_backend: Mutex<Option<Arc<Backend<'t>>>>,
 }
 
 impl<'t> Compiler<'t> {
     /// A compiler with the default settings. The first of `targets` that accepts a triple compiles for it.
     pub fn new(targets: &'t [&'t dyn Target]) -> Compiler<'t> {
-        Compiler { targets, settings: Settings::default(), report: Report::default() }
+        Compiler {
+            targets,
+            settings: Settings::default(),
+            report: Report::default(),
+            last_backend: Mutex::default(),
+        }
+    }
+
+    /// An empty module for the triple of the settings, for a front end to fill.
+    ///
+    /// # Errors
+    /// If they have none, or no target accepts them.
+    pub fn new_module(&self) -> Result<Module, Error> {
+        let mut module = Module::new(data_layout(&*self.backend(None)?)?);
+        module.triple = self.settings.triple_for(None)?;
+        Ok(module)
     }
 
     /// Compiles `input`: MIR text if it starts with MIR's header, and LLVM IR, as text or bitcode, otherwise.
@@ -39,7 +61,7 @@ impl<'t> Compiler<'t> {
         self.run(|compiler| compiler.read(input)).map_err(|error| error.placed_in(input))
     }
 
-    pub(crate) fn read<'a>(&self, input: &'a [u8]) -> Result<(Source<'a>, Backend<'t>), Error> {
+    pub(crate) fn read<'a>(&self, input: &'a [u8]) -> Result<(Source<'a>, Arc<Backend<'t>>), Error> {
         if text::is_mir(input) {
             let backend = self.backend(text::triple_of(input).as_deref())?;
             let mut machine = |attributes: &Attributes| Ok(backend.subtarget(attributes)?.machine());
@@ -71,7 +93,8 @@ impl<'t> Compiler<'t> {
     /// # Errors
     /// If no target accepts the triple.
     pub fn passes(&self) -> Result<Vec<Pass>, Error> {
-        let passes = plan::all_passes(&self.named_targets()?, self.settings.level);
+        let mut passes = plan::all_passes(&self.named_targets()?, self.settings.level);
+        passes.extend(self.settings.added_passes.iter().map(|added| added.1));
         Ok(if self.settings.optimize { plan::with_optimizer(passes) } else { passes })
     }
 
@@ -83,9 +106,14 @@ impl<'t> Compiler<'t> {
         })
     }
 
-    fn backend(&self, own_triple: Option<&str>) -> Result<Backend<'t>, Error> {
+    fn backend(&self, own_triple: Option<&str>) -> Result<Arc<Backend<'t>>, Error> {
         let (target, triple) =
             triple::select(self.targets, self.settings.triple_for(own_triple)?.as_deref())?;
+        let options = self.settings.options(triple);
+        let mut last = self.last_backend.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(backend) = last.as_ref().filter(|backend| backend.options == options) {
+            return Ok(backend.clone());
+        }
         let name = target.name();
         if !target.writes(self.settings.file_type) {
             return Err(Error::Settings(format!("the target `{name}` cannot write this type of file")));
@@ -93,15 +121,15 @@ impl<'t> Compiler<'t> {
         if let Some(abi) = self.settings.abi.as_deref().filter(|abi| !target.abis().contains(abi)) {
             return Err(Error::Settings(format!("the target `{name}` has no ABI `{}`", abi.escape_debug())));
         }
-        let backend = Backend::new(target, self.settings.options(triple));
+        let backend = Backend::new(target, options);
         // A mistake in the settings is one even if every function overrides them, or there is none.
         backend.subtarget(&Attributes::default()).map_err(|error| Error::Settings(error.to_string()))?;
-        Ok(backend)
+        Ok(last.insert(Arc::new(backend)).clone())
     }
 
     fn run<'a>(
         &mut self,
-        read: impl FnOnce(&Self) -> Result<(Source<'a>, Backend<'t>), Error>,
+        read: impl FnOnce(&Self) -> Result<(Source<'a>, Arc<Backend<'t>>), Error>,
     ) -> Result<Vec<u8>, Error> {
         let (mut clock, mut report) = (Clock::new(&self.settings), Report::default());
         let output = catch_panic(|| {
@@ -131,11 +159,18 @@ impl<'t> Compiler<'t> {
             let message = "`module asm` is not supported on this target";
             return Err(defuse_mir::Error::at(module.assembly_origin, message).into());
         }
-        // This fixes the order of the rows, whichever thread comes first.
-        for step in [READ].into_iter().chain(plan.names()).chain([ENCODE, WRITE, VERIFY]) {
-            report.add_time(step, Duration::ZERO);
+        if let Some(name) = &settings.explore {
+            check_explored(module, name)?;
         }
-        let (source, products) = self.transform(source, backend, &plan, report)?;
+        if settings.time {
+            // This fixes the order of the rows, whichever thread comes first.
+            let steps = [READ].into_iter().chain(plan.names()).chain([ENCODE, WRITE, VERIFY]);
+            steps.for_each(|step| report.add_time(step, Duration::ZERO));
+        }
+        let watch = Watch::default();
+        let transformed = self.transform(source, backend, &plan, &watch, report);
+        report.page = watch.page();
+        let (source, products) = transformed?;
         clock.time(WRITE, || {
             let module = source.into_module();
             if !settings.writes_mir() {
@@ -154,12 +189,13 @@ impl<'t> Compiler<'t> {
         mut source: Source<'a>,
         backend: &Backend<'_>,
         plan: &Plan,
+        watch: &Watch,
         report: &mut Report,
     ) -> Result<(Source<'a>, Products), Error> {
-        let (settings, bisection) = (&self.settings, &Bisection::default());
+        let settings = &self.settings;
         let run = |source: &mut Source<'a>, plan: &Plan, report: &mut Report| {
             let functions = source.functions();
-            Job { source, backend, plan, settings, bisection }.run(&functions, report)
+            Job { source, backend, plan, settings, watch }.run(&functions, report)
         };
         if !plan.stage.is_empty() {
             let functions = run(&mut source, &Plan::reading(), report)?.functions;
@@ -168,13 +204,25 @@ impl<'t> Compiler<'t> {
             if let Some(kept) = plan.kept.as_ref().and_then(|name| program.module.lookup(name.as_bytes())) {
                 program.module.symbol_mut(kept).is_used = true;
             }
-            let program =
-                Optimizer { backend, passes: &plan.stage, settings, bisection }.run(program, report)?;
+            let program = Optimizer { backend, passes: &plan.stage, settings, watch }.run(program, report)?;
             source = Source::from_program(program, Provenance::Optimizer);
         }
         let products = run(&mut source, plan, report)?;
         Ok((source, products))
     }
+}
+
+/// Refuses a `name` that no body in `module` has.
+fn check_explored(module: &Module, name: &str) -> Result<(), Error> {
+    let has_body =
+        |data: &&SymbolData| data.kind == SymbolKind::Function && data.definition == Definition::Code;
+    if module.lookup(name.as_bytes()).map(|symbol| module.symbol(symbol)).as_ref().is_some_and(has_body) {
+        return Ok(());
+    }
+    let bodies = module.symbols().map(|entry| entry.1).filter(has_body);
+    let known: Vec<String> = bodies.map(|data| data.display_name().to_string()).collect();
+    let (shown, hint) = (name.escape_debug(), suggestion(name, &known));
+    Err(Error::Settings(format!("the input defines no function `{shown}`{hint}")))
 }
 
 fn data_layout(backend: &Backend<'_>) -> defuse_mir::Result<DataLayout> {

@@ -4,6 +4,7 @@ use defuse_interp::{Datum, Interpreter};
 use defuse_mir::{Definition, Phase, Program, Type};
 
 use crate::error::catch_panic;
+use crate::observer::Watch;
 use crate::plan::Plan;
 use crate::{Compiler, Error, Report};
 
@@ -154,8 +155,13 @@ impl Compiler<'_> {
         let (source, backend) = self.read(input)?;
         let mut plan = Plan::new(backend.target, &self.settings)?;
         plan.kept = Some(call.entry.clone());
-        let (source, products) =
-            self.transform(source, &backend, &plan.first(count(&plan)), &mut Report::default())?;
+        let (source, products) = self.transform(
+            source,
+            &backend,
+            &plan.first(count(&plan)),
+            &Watch::default(),
+            &mut Report::default(),
+        )?;
         let mut program = Program::new(source.into_module());
         program.functions = products.functions;
         Ok((program, plan.usual_names().collect()))

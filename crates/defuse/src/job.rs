@@ -2,67 +2,23 @@
 
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use defuse_llvm::Scratch;
-use defuse_mir::{Attributes, Function, HashMap, Phase, Signature, Symbol, verify};
-use defuse_target::{Code, Context, Options, Subtarget, Target, Workspace};
+use defuse_mir::{Function, Phase, Signature, Symbol, verify};
+use defuse_target::{Code, Context, Workspace};
 
+use crate::backend::Backend;
 use crate::error::catch_panic;
-use crate::observer::{Bisection, Observer};
+use crate::observer::{Observer, Watch};
 use crate::plan::{ENCODE, Plan, READ, VERIFY};
 use crate::source::Source;
-use crate::suggest::suggestion;
 use crate::{Error, Report, Settings};
 
 /// The fewest instructions for which one more thread is worth starting.
 const INSTRUCTIONS_PER_THREAD: usize = 500;
 /// As much as a main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
-
-/// A target, and its subtargets so far by processor and features.
-pub(crate) struct Backend<'t> {
-    pub(crate) target: &'t dyn Target,
-    pub(crate) options: Options,
-    subtargets: Mutex<HashMap<SubtargetKey, Arc<dyn Subtarget>>>,
-}
-
-type SubtargetKey = [Option<Arc<str>>; 2];
-
-impl<'t> Backend<'t> {
-    pub(crate) fn new(target: &'t dyn Target, options: Options) -> Backend<'t> {
-        Backend { target, options, subtargets: Mutex::default() }
-    }
-
-    pub(crate) fn subtarget(&self, attributes: &Attributes) -> defuse_mir::Result<Arc<dyn Subtarget>> {
-        let key = [attributes.cpu.clone(), attributes.features.clone()];
-        let mut known = self.subtargets.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(subtarget) = known.get(&key) {
-            return Ok(subtarget.clone());
-        }
-        let made = self.target.subtarget(&self.options, attributes);
-        let subtarget: Arc<dyn Subtarget> =
-            made.map_err(|error| self.with_suggestion(error, attributes))?.into();
-        known.insert(key, subtarget.clone());
-        Ok(subtarget)
-    }
-
-    /// Adds to `error` what is most like the processor or the feature that it names.
-    fn with_suggestion(&self, error: defuse_mir::Error, attributes: &Attributes) -> defuse_mir::Error {
-        let (processors, features) = (self.target.processors(), self.target.features());
-        let cpus = [attributes.cpu.as_deref(), self.options.cpu.as_deref()].into_iter().flatten();
-        let switches = self.options.feature_switches("", attributes).map(|switch| (switch.name, &features));
-        let mut names = cpus.map(|cpu| (cpu, &processors)).chain(switches);
-        match names.find(|(name, _)| error.message().contains(&format!("`{name}`"))) {
-            Some((name, known)) => defuse_mir::Error::at(
-                error.origin(),
-                format!("{}{}", error.message(), suggestion(name, known)),
-            ),
-            None => error,
-        }
-    }
-}
 
 /// What the pipeline has made of the functions, in input order: code, or else MIR.
 #[derive(Default)]
@@ -89,7 +45,7 @@ pub(crate) struct Job<'j, 'a> {
     pub(crate) backend: &'j Backend<'j>,
     pub(crate) plan: &'j Plan,
     pub(crate) settings: &'j Settings,
-    pub(crate) bisection: &'j Bisection,
+    pub(crate) watch: &'j Watch,
 }
 
 impl Job<'_, '_> {
@@ -115,7 +71,11 @@ impl Job<'_, '_> {
                     outcomes.push(outcome);
                 }
             }
-            (outcomes, worker.clock.report, worker.workspace.counters().collect::<Vec<_>>())
+            let counters: Vec<_> = worker.workspace.counters().collect();
+            if !self.settings.count {
+                self.backend.keep_workspace(worker.workspace);
+            }
+            (outcomes, worker.clock.report, counters)
         };
         let shares = pool.map_or_else(|| vec![work()], |pool| pool.broadcast(|_| work()));
 
@@ -188,7 +148,7 @@ struct Worker<'j, 'a> {
 
 impl<'j, 'a> Worker<'j, 'a> {
     fn new(job: &'j Job<'j, 'a>) -> Worker<'j, 'a> {
-        let workspace = if job.settings.count { Workspace::counting() } else { Workspace::default() };
+        let workspace = if job.settings.count { Workspace::counting() } else { job.backend.take_workspace() };
         Worker { job, scratch: Scratch::default(), workspace, clock: Clock::new(job.settings) }
     }
 
@@ -225,7 +185,7 @@ impl<'j, 'a> Worker<'j, 'a> {
         func: &mut Function,
         dumps: &mut String,
     ) -> Result<Option<Code>, Error> {
-        let Job { source, backend, plan, settings, bisection } = *self.job;
+        let Job { source, backend, plan, settings, watch } = *self.job;
         let (module, clock) = (source.module(), &mut self.clock);
         clock.time(READ, || source.load(index, func, &mut self.scratch))?;
         settings.frame_pointer.apply(&mut func.attributes);
@@ -240,7 +200,7 @@ impl<'j, 'a> Worker<'j, 'a> {
                 return Err(defuse_mir::Error::new(message).into());
             }
         }
-        let mut observer = Observer::new(settings, bisection, module, func, clock, dumps);
+        let mut observer = Observer::new(settings, watch, module, func, clock, dumps);
         if !source.is_optimized() {
             observer.after(READ, func)?;
         }

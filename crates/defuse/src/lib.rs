@@ -1,6 +1,6 @@
 //! An optimising code generator: LLVM IR or MIR in, an object file or assembly out.
 //!
-//! ```no_run
+//! ```
 //! let mut compiler = defuse::Compiler::new(defuse::TARGETS);
 //! compiler.settings.triple = Some("thumbv7a-linux-gnueabihf".into());
 //! let object = compiler.compile(b"define i32 @answer() { ret i32 42 }")?;
@@ -10,6 +10,7 @@
 #[cfg(feature = "cli")]
 pub mod cli;
 
+mod backend;
 mod compiler;
 mod error;
 mod interpret;

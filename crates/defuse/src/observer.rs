@@ -1,8 +1,10 @@
-//! What happens around each pass: bisecting, timing, printing and verifying.
+//! What happens around each pass: bisecting, timing, printing, exploring and verifying.
 
 use std::fmt::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
+use defuse_explore::Exploration;
 use defuse_mir::{Function, Module, text, verify};
 use defuse_target::{Context, Pass};
 
@@ -10,17 +12,29 @@ use crate::job::Clock;
 use crate::plan::{ALL, VERIFY};
 use crate::{Error, Settings};
 
-/// How many runs of optional passes a compilation has come to.
+/// What the observers of one compilation share.
 #[derive(Default)]
-pub(crate) struct Bisection(AtomicUsize);
+pub(crate) struct Watch {
+    /// How many runs of optional passes the compilation has come to.
+    runs: AtomicUsize,
+    exploration: Mutex<Exploration>,
+}
+
+impl Watch {
+    /// The page of the explored function, if the compilation came to it.
+    pub(crate) fn page(self) -> Option<String> {
+        self.exploration.into_inner().unwrap_or_else(PoisonError::into_inner).page()
+    }
+}
 
 /// Runs passes on one function as the settings ask.
 pub(crate) struct Observer<'o> {
     settings: &'o Settings,
-    bisection: &'o Bisection,
+    watch: &'o Watch,
     module: &'o Module,
     /// The function's name, if anything will show it.
     name: Option<String>,
+    is_explored: bool,
     clock: &'o mut Clock,
     dumps: &'o mut String,
 }
@@ -28,7 +42,7 @@ pub(crate) struct Observer<'o> {
 impl<'o> Observer<'o> {
     pub(crate) fn new(
         settings: &'o Settings,
-        bisection: &'o Bisection,
+        watch: &'o Watch,
         module: &'o Module,
         func: &Function,
         clock: &'o mut Clock,
@@ -37,7 +51,11 @@ impl<'o> Observer<'o> {
         let is_named =
             settings.verify || settings.bisect_limit.is_some() || log::log_enabled!(log::Level::Debug);
         let name = is_named.then(|| module.symbol(func.symbol).display_name().to_string());
-        Observer { settings, bisection, module, name, clock, dumps }
+        let is_explored = settings
+            .explore
+            .as_ref()
+            .is_some_and(|name| *name.as_bytes() == *module.symbol(func.symbol).name);
+        Observer { settings, watch, module, name, is_explored, clock, dumps }
     }
 
     fn is_shown(&self, step: &str) -> bool {
@@ -60,7 +78,7 @@ impl<'o> Observer<'o> {
             return Ok(());
         }
         if let Some(limit) = self.settings.bisect_limit.filter(|_| !pass.is_required) {
-            let number = self.bisection.0.fetch_add(1, Ordering::Relaxed) + 1;
+            let number = self.watch.runs.fetch_add(1, Ordering::Relaxed) + 1;
             let verb = if number <= limit { "running" } else { "skipping" };
             let name = self.name.as_deref().unwrap_or_default();
             let _ = writeln!(self.dumps, "; {number}: {verb} {} on @{name}", pass.name);
@@ -84,6 +102,11 @@ impl<'o> Observer<'o> {
             step,
             function: self.name.clone(),
             cause: error.to_string(),
-        })
+        })?;
+        if self.is_explored {
+            let mut exploration = self.watch.exploration.lock().unwrap_or_else(PoisonError::into_inner);
+            exploration.record(step, self.module, func)?;
+        }
+        Ok(())
     }
 }

@@ -7,9 +7,10 @@ use defuse_opt::Stage;
 use defuse_target::{Context, Workspace};
 use rayon::prelude::*;
 
+use crate::backend::Backend;
 use crate::error::catch_panic;
-use crate::job::{Backend, Clock, thread_pool};
-use crate::observer::{Bisection, Observer};
+use crate::job::{Clock, thread_pool};
+use crate::observer::{Observer, Watch};
 use crate::{Error, Report, Settings};
 
 /// What the threads of the stage share.
@@ -17,7 +18,7 @@ pub(crate) struct Optimizer<'j> {
     pub(crate) backend: &'j Backend<'j>,
     pub(crate) passes: &'j [defuse_target::Pass],
     pub(crate) settings: &'j Settings,
-    pub(crate) bisection: &'j Bisection,
+    pub(crate) watch: &'j Watch,
 }
 
 impl Optimizer<'_> {
@@ -69,8 +70,7 @@ impl Optimizer<'_> {
         let result = catch_panic(|| {
             let subtarget = self.backend.subtarget(&func.attributes)?;
             let mut context = Context::new(module, &self.backend.options, &*subtarget, workspace);
-            let mut observer =
-                Observer::new(self.settings, self.bisection, module, func, &mut clock, &mut dumps);
+            let mut observer = Observer::new(self.settings, self.watch, module, func, &mut clock, &mut dumps);
             (self.passes.iter()).try_for_each(|pass| {
                 observer.run(pass, func, &mut context, |func, context| stage.run(pass, func, context))
             })
@@ -85,10 +85,10 @@ impl Optimizer<'_> {
         };
         (
             Report {
-                remarks: String::new(),
                 dumps,
                 counters: workspace.counters().collect(),
                 times: clock.report.times,
+                ..Report::default()
             },
             result,
         )

@@ -1,5 +1,7 @@
 //! Which passes run: a target's pipelines, as the settings change them.
 
+use std::cell::LazyCell;
+
 use defuse_mir::Function;
 use defuse_opt::PIPELINE;
 use defuse_target::{OptLevel, Pass, Target};
@@ -51,10 +53,31 @@ pub(crate) fn with_optimizer(passes: Vec<Pass>) -> Vec<Pass> {
     [own, passes].concat()
 }
 
+/// The passes of `target` up to the one called `last`, when optimising.
+fn passes_through(target: &dyn Target, last: &str) -> Result<Vec<Pass>, Error> {
+    let mut passes = target.pipeline(OptLevel::Default);
+    let count = passes.iter().position(|pass| pass.name == last).map(|place| place + 1);
+    let missing =
+        || Error::Settings(format!("there is no pass `{}` for another to follow", last.escape_debug()));
+    passes.truncate(count.or((last == READ).then_some(0)).ok_or_else(missing)?);
+    Ok(passes)
+}
+
+/// Puts `added` into the `pipeline` for `level`, after as many of `earlier` as that has.
+fn insert_after(pipeline: &mut Vec<Pass>, earlier: &[Pass], added: Pass, level: OptLevel) {
+    // `regalloc-fast` stands in for `regalloc`.
+    let is_earlier = |pass: &Pass| earlier.iter().any(|it| it.name == pass.name.trim_end_matches("-fast"));
+    if added.is_required || level != OptLevel::None {
+        pipeline.insert(pipeline.iter().rposition(is_earlier).map_or(0, |last| last + 1), added);
+    }
+}
+
 impl Plan {
     pub(crate) fn new(target: &dyn Target, settings: &Settings) -> Result<Plan, Error> {
-        let of_target = all_passes(&[target], settings.level);
-        let known = with_optimizer(of_target.clone());
+        // Most compilations name no pass, and listing them all would cost a small one a tenth of its time.
+        let of_target = LazyCell::new(|| all_passes(&[target], settings.level));
+        let added = settings.added_passes.iter().map(|added| added.1);
+        let known = LazyCell::new(|| with_optimizer(of_target.iter().copied().chain(added).collect()));
         let find = |name: &String| {
             known.iter().find(|pass| pass.name == name).copied().ok_or_else(|| {
                 let names: Vec<_> = known.iter().map(|pass| pass.name).collect();
@@ -72,6 +95,12 @@ impl Plan {
         if settings.run_passes.is_empty() {
             (plan.usual, plan.unoptimized) =
                 (target.pipeline(settings.level), target.pipeline(OptLevel::None));
+            // Last first, so that those which follow one pass run in the order given.
+            for (anchor, pass) in settings.added_passes.iter().rev() {
+                let earlier = passes_through(target, anchor)?;
+                insert_after(&mut plan.usual, &earlier, *pass, settings.level);
+                insert_after(&mut plan.unoptimized, &earlier, *pass, OptLevel::None);
+            }
             plan.stage.extend(PIPELINE.iter().filter(|_| settings.optimize));
         } else {
             let mut chosen: Vec<Pass> = settings.run_passes.iter().map(find).collect::<Result<_, _>>()?;

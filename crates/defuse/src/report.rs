@@ -13,6 +13,8 @@ pub struct Report {
     pub counters: BTreeMap<&'static str, u64>,
     /// What counting passes say of single decisions, a line for each, in input order.
     pub remarks: String,
+    /// The web page about the function that was to be explored, as far as that came.
+    pub page: Option<String>,
     /// The time in each step, summed over threads, in the order of the pipeline.
     pub times: Vec<(&'static str, Duration)>,
 }

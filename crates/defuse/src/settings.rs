@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use defuse_mir::Attributes;
-use defuse_target::{CodeModel, FileType, FloatAbi, OptLevel, Options, Triple};
+use defuse_target::{CodeModel, FileType, FloatAbi, OptLevel, Options, Pass, Triple};
 
 use crate::{Error, triple};
 
@@ -69,12 +69,17 @@ pub struct Settings {
     pub verify: bool,
     /// Optional passes to leave out.
     pub disabled_passes: Vec<String>,
+    /// The user's own passes, each with the name of the target's pass that it follows, or `read`. One that is
+    /// optional runs only when optimising.
+    pub added_passes: Vec<(String, Pass)>,
     /// If there are any, the only passes to run, in order. The output is then MIR text.
     pub run_passes: Vec<String>,
     /// The last pass to run, or `read`. The output is then MIR text.
     pub stop_after: Option<String>,
     /// The passes after which to add each function to [`Report::dumps`](crate::Report::dumps), or `read` or `all`.
     pub print_after: Vec<String>,
+    /// The function to show, after each pass, in [`Report::page`](crate::Report::page).
+    pub explore: Option<String>,
     /// How many runs of an optional pass on a function to make, before all others are skipped. Each is
     /// listed in [`Report::dumps`](crate::Report::dumps), and only the calling thread is used.
     pub bisect_limit: Option<usize>,

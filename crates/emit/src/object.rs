@@ -1,6 +1,7 @@
 //! The contents of an output file, and the facts about the target that writing it needs.
 
 use defuse_mir::{IndexMap, Module, Result, Symbol};
+use defuse_target::{FileType, Options};
 
 use crate::Chunk;
 use crate::debug::Description;
@@ -50,11 +51,12 @@ pub struct Format {
     pub preamble: String,
     /// Sections that are not loaded, as name, type and content. Assembly has the preamble for them.
     pub notes: Vec<(&'static str, u32, Vec<u8>)>,
+    is_text: bool,
 }
 
 impl Format {
-    /// The format for `machine`, with explicit addends.
-    pub fn new(machine: u16, data_reloc: fn(u8, bool) -> Option<u32>) -> Format {
+    /// The format for `machine`, with explicit addends, as `options` ask for it.
+    pub fn new(machine: u16, options: &Options, data_reloc: fn(u8, bool) -> Option<u32>) -> Format {
         Format {
             machine,
             flags: 0,
@@ -62,9 +64,10 @@ impl Format {
             data_reloc,
             initializer_reloc: None,
             type_prefix: '@',
-            position_independent: false,
-            function_sections: false,
-            data_sections: false,
+            position_independent: options.position_independent,
+            function_sections: options.function_sections,
+            data_sections: options.data_sections,
+            is_text: options.file_type == FileType::Assembly,
             section_relative: None,
             space_section: None,
             absent_space: None,
@@ -187,7 +190,7 @@ impl<'a> Object<'a> {
     }
 
     /// Adds `chunk` to the section `name`, which describes the others and is not loaded. For
-    /// [`Object::to_assembly`] it must have text.
+    /// assembly it must have text.
     pub fn describe(&mut self, name: &str, align_log2: u8, chunk: Chunk) {
         self.sections.add_description(name, align_log2, chunk.offset(), self.descriptions.len());
         self.descriptions.push(chunk);
@@ -205,23 +208,16 @@ impl<'a> Object<'a> {
         place
     }
 
-    /// The relocatable ELF object.
+    /// The assembly text if the options asked for that, and otherwise the relocatable ELF object.
     ///
     /// # Errors
-    /// If data holds an address that the target has no relocation for.
-    pub fn to_elf(mut self) -> Result<Vec<u8>> {
-        self.add_dwarf(false)?;
-        crate::elf::write(&self)
-    }
-
-    /// The assembly text. The functions must have been assembled with text.
-    ///
-    /// # Errors
-    /// If a name has bytes that assembly cannot spell, or data holds a difference of addresses that no
-    /// assembler could turn into a relocation.
-    pub fn to_assembly(mut self) -> Result<Vec<u8>> {
-        crate::elf::check_differences(&self)?;
-        self.add_dwarf(true)?;
-        crate::text::write(&self)
+    /// If data holds an address that the target has no relocation for, or a name has bytes that assembly
+    /// cannot spell.
+    pub fn write(mut self) -> Result<Vec<u8>> {
+        if self.format.is_text {
+            crate::elf::check_differences(&self)?;
+        }
+        self.add_dwarf(self.format.is_text)?;
+        if self.format.is_text { crate::text::write(&self) } else { crate::elf::write(&self) }
     }
 }

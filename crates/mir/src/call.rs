@@ -17,6 +17,11 @@ impl CallConv {
     pub const COLD: CallConv = CallConv(9);
     /// For the entry points of a device, which its host launches.
     pub const KERNEL: CallConv = CallConv(91);
+
+    /// Whether the platform's C convention will do for it.
+    pub const fn is_plain(self) -> bool {
+        matches!(self, CallConv::C | CallConv::FAST | CallConv::COLD)
+    }
 }
 
 /// What fills a register above a narrow integer.

@@ -7,6 +7,7 @@
 pub mod analysis;
 pub mod debug;
 pub mod liveness;
+pub mod ssa;
 pub mod text;
 
 mod builder;
@@ -25,6 +26,7 @@ mod op;
 mod operand;
 mod types;
 mod units;
+mod variables;
 mod verify;
 
 pub use builder::Builder;
@@ -39,7 +41,7 @@ pub use exception::{Clause, Handlers, Personality};
 pub use frame::{Exposure, Frame, SlotData, SlotKind, StackProtector};
 pub use function::{
     Attributes, DebugPoint, DebugRecord, DebugValue, EdgeKind, Function, Head, Holder, Phase, Position,
-    SwitchCase, ValueDef,
+    SwitchCase, ValueDef, Walk,
 };
 pub use machine::{Bank, BankDesc, ClassDesc, InstDesc, Machine, OperandDesc, Reg, RegClass, RegDesc};
 pub use memory::{AtomicOp, MemFlags, MemInfo, MemObject, Ordering};
@@ -51,6 +53,7 @@ pub use op::{Effects, Flags, FloatCond, IntCond, MathFn, Op};
 pub use operand::{Operand, OperandKind};
 pub use types::{FloatKind, Type};
 pub use units::UnitSet;
+pub use variables::{FunctionBuilder, Variable};
 pub use verify::{is_well_typed, verify, verify_module};
 
 /// The hasher behind every map of defuse: quick, and not resistant to chosen keys.

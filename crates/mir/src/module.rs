@@ -379,6 +379,25 @@ impl Module {
         Ok(self.symbols.push(data))
     }
 
+    /// Declares the external function `name`, whose body the program will have.
+    ///
+    /// # Errors
+    /// If the module has a symbol of that name.
+    pub fn define_function(&mut self, name: impl AsRef<[u8]>, signature: &Signature) -> Result<Symbol> {
+        let symbol = self.declare_function(name, signature)?;
+        self.symbol_mut(symbol).definition = Definition::Code;
+        Ok(symbol)
+    }
+
+    /// Declares the function `name`, which another object defines.
+    ///
+    /// # Errors
+    /// If the module has a symbol of that name.
+    pub fn declare_function(&mut self, name: impl AsRef<[u8]>, signature: &Signature) -> Result<Symbol> {
+        let signature = Some(Box::new(signature.clone()));
+        self.declare(SymbolData { signature, ..SymbolData::new(name, SymbolKind::Function) })
+    }
+
     /// The symbol called `name` for a pass to refer to, such as a run-time helper: the declared one,
     /// or else an external function. Such imports are not among [`Module::symbols`], and their
     /// numbers depend on the timing of threads, so output must not.

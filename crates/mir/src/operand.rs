@@ -121,6 +121,15 @@ impl Operand {
         (self.reg != NO_REG).then_some(Reg(self.reg))
     }
 
+    /// The physical register of a register operand in an allocated function.
+    ///
+    /// # Panics
+    /// If it is no register.
+    #[inline]
+    pub fn assigned(self) -> Reg {
+        self.as_reg().expect("every value has a register")
+    }
+
     /// The number, if this is an immediate.
     #[inline]
     pub fn as_imm(self) -> Option<i32> {

@@ -2,14 +2,13 @@
 
 use defuse_codegen::remove_unreachable;
 use defuse_mir::entity::EntityRef;
+use defuse_mir::ssa::Ssa;
 use defuse_mir::{
     Block, CallFlags, Constant, DebugPoint, DebugRecord, DebugValue, EdgeKind, Effects, Function, HashMap,
     IndexMap, MemInfo, MemObject, Op, Slot, Value,
 };
 use defuse_target::Context;
 use smallvec::SmallVec;
-
-use crate::ssa::Ssa;
 
 pub(crate) type Values = SmallVec<[Value; 8]>;
 
@@ -286,7 +285,7 @@ impl Duplicates {
         uses.sort_by_key(|found| found.0);
         let mut ssa = None;
         for uses in uses.chunk_by(|a, b| a.0 == b.0) {
-            let ssa = ssa.get_or_insert_with(|| Ssa::new(func, cx));
+            let ssa = ssa.get_or_insert_with(|| Ssa::new(func, cx.analyses.dominators(func)));
             let (&original, copies) =
                 self.definitions.get_index(uses[0].0 as usize).expect("it was numbered");
             ssa.begin(func.ty(original));

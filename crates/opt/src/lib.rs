@@ -16,8 +16,8 @@ mod expression;
 mod gvn;
 mod loops;
 mod module;
+mod promote;
 mod sroa;
-mod ssa;
 mod tail_calls;
 mod threading;
 

@@ -7,6 +7,7 @@
 
 use defuse_codegen::remove_unreachable;
 use defuse_mir::entity::EntityRef;
+use defuse_mir::ssa::Ssa;
 use defuse_mir::{
     Constant, DebugPoint, DebugRecord, DebugValue, Function, HashMap, HashSet, Inst, MemInfo, Op, Result,
     Slot, SlotKind, Type, TypeTag, Value,
@@ -15,7 +16,7 @@ use defuse_target::{Context, Pass};
 use smallvec::SmallVec;
 
 use crate::alias::plain;
-use crate::ssa::Ssa;
+use crate::promote::promote;
 
 /// Turns local variables into SSA values.
 pub const SROA: Pass = Pass::optional("sroa", "turns local variables and their parts into values", run);
@@ -90,7 +91,12 @@ fn run(func: &mut Function, cx: &mut Context<'_>) -> Result<()> {
             for variable in variables {
                 describe_stores(func, variable, (!is_whole).then_some((part[0].start, end)), &events);
             }
-            ssa.get_or_insert_with(|| Ssa::new(func, cx)).promote(func, ty, &events);
+            promote(
+                ssa.get_or_insert_with(|| Ssa::new(func, cx.analyses.dominators(func))),
+                func,
+                ty,
+                &events,
+            );
             cx.count("sroa.promoted");
         }
         if is_emptied {

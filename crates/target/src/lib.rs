@@ -1,6 +1,8 @@
 //! What a back end gives to defuse: the [`Target`] and [`Subtarget`] traits, the tables that steer
 //! the shared passes, and its pipeline as a list of [`Pass`]es.
 
+pub mod effects;
+
 mod addressing;
 mod legality;
 mod options;
@@ -26,6 +28,14 @@ pub use target_lexicon::{self as triple, Triple};
 
 /// One compiled function, in a form that only its target's [`Target::write`] understands.
 pub type Code = Box<dyn Any + Send>;
+
+/// What [`Subtarget::encode`] put in each of `functions`.
+///
+/// # Panics
+/// If that was no `T`.
+pub fn unpack<T: Any>(functions: Vec<Code>) -> Vec<T> {
+    functions.into_iter().map(|code| *code.downcast().expect("a target writes what it has encoded")).collect()
+}
 
 /// An architecture.
 pub trait Target: Send + Sync {

@@ -61,7 +61,7 @@ pub enum CodeModel {
 }
 
 /// The settings that a target sees.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
     /// The machine and system to compile for.

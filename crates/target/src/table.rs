@@ -7,7 +7,7 @@
 /// ```
 ///
 /// Results and inputs are [`OperandDesc`](defuse_mir::OperandDesc)s, the effects name a constant of
-/// type [`Effects`](defuse_mir::Effects), and `row` is whatever the target's encoder and printer need.
+/// type [`Effects`](defuse_mir::Effects), such as those in [`effects`](crate::effects), and `row` is whatever the target's encoder and printer need.
 /// The macro defines the opcode enum with `ALL`, `DESCS` (for the [`Machine`](defuse_mir::Machine)),
 /// `of` and `row`, and lets an opcode stand for an instruction's [`Head`](defuse_mir::Head).
 #[macro_export]

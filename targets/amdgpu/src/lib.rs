@@ -113,8 +113,7 @@ impl Target for AmdGpu {
     }
 
     fn write(&self, module: &Module, options: &Options, functions: Vec<Code>) -> Result<Vec<u8>> {
-        let compiled = functions.into_iter().map(|code| *code.downcast().expect("AMDGPU encoded it"));
-        file::write(module, options, compiled.collect())
+        file::write(module, options, defuse_target::unpack(functions))
     }
 }
 

@@ -19,11 +19,8 @@ use defuse_codegen as codegen;
 use defuse_emit::asm::InstructionSet;
 use defuse_emit::{Format, FunctionCode, Object, abi as elf};
 use defuse_mir::{Attributes, Function, Machine, Module, Result, UnitSet};
-use defuse_regalloc as regalloc;
 use defuse_target::triple::Architecture;
-use defuse_target::{
-    Code, Context, FileType, Legality, OptLevel, Options, Pass, Registers, Subtarget, Target, Triple,
-};
+use defuse_target::{Code, Context, Legality, OptLevel, Options, Pass, Registers, Subtarget, Target, Triple};
 
 use features::Features;
 
@@ -36,10 +33,6 @@ struct Processor {
     features: Features,
     legality: Legality,
 }
-
-const SELECT: Pass = Pass::required("select", "chooses machine instructions", select::run);
-const FRAME: Pass =
-    Pass::required("frame", "lays out the stack frame and adds prologue and epilogues", frame::run);
 
 impl Target for Arm {
     fn name(&self) -> &'static str {
@@ -76,56 +69,14 @@ impl Target for Arm {
     }
 
     fn pipeline(&self, level: OptLevel) -> Vec<Pass> {
-        if level == OptLevel::None {
-            return vec![
-                codegen::frame::PROTECT_STACK,
-                codegen::LOWER_SWITCHES,
-                codegen::LEGALIZE,
-                codegen::ISOLATE_INDIRECT,
-                SELECT,
-                regalloc::LIVE_VARIABLES,
-                regalloc::LIVE_INTERVALS,
-                regalloc::REGALLOC_FAST,
-                FRAME,
-            ];
-        }
-        vec![
-            codegen::ESTIMATE_PROBABILITIES,
-            codegen::COMBINE,
-            codegen::frame::PROTECT_STACK,
-            codegen::LOWER_SWITCHES,
-            codegen::LEGALIZE,
-            codegen::COMBINE_LEGAL,
-            codegen::PREPARE_BRANCHES,
-            codegen::ISOLATE_INDIRECT,
-            codegen::frame::SHARE_SLOTS,
-            codegen::LOOP_STRENGTH_REDUCE,
-            SELECT,
-            codegen::MACHINE_CSE,
-            codegen::MACHINE_LICM,
-            codegen::MACHINE_SINK,
-            codegen::FOLD_INCREMENTS,
-            codegen::PEEPHOLE,
-            codegen::SCHEDULE,
-            regalloc::LIVE_VARIABLES,
-            regalloc::LIVE_INTERVALS,
-            regalloc::REGALLOC,
-            codegen::COPY_PROPAGATION,
-            codegen::frame::SHRINK_WRAP,
-            FRAME,
-            peephole::multiples::MERGE_ACCESSES,
-            codegen::IF_CONVERT,
-            codegen::TAIL_MERGE,
-            codegen::BLOCK_LAYOUT,
-            codegen::TAIL_DUPLICATE,
-        ]
+        codegen::Pipeline::usual(select::run, frame::run)
+            .after("frame", &[peephole::multiples::MERGE_ACCESSES, codegen::IF_CONVERT])
+            .at(level)
     }
 
     fn write(&self, module: &Module, options: &Options, functions: Vec<Code>) -> Result<Vec<u8>> {
-        let compiled = functions
-            .into_iter()
-            .map(|code| *code.downcast::<(FunctionCode, Features)>().expect("ARM encoded it"));
-        let (functions, all_features): (Vec<FunctionCode>, Vec<Features>) = compiled.unzip();
+        let compiled = defuse_target::unpack::<(FunctionCode, Features)>(functions);
+        let (functions, all_features): (Vec<_>, Vec<_>) = compiled.into_iter().unzip();
         // The attributes describe the file, so they follow the function that asks the most of its processor.
         let features = match all_features
             .into_iter()
@@ -134,15 +85,13 @@ impl Target for Arm {
             Some(features) => features,
             None => Features::new(options, &Attributes::default())?,
         };
-        let mut format = Format::new(elf::EM_ARM, encode::State::data_reloc);
+        let mut format = Format::new(elf::EM_ARM, options, encode::State::data_reloc);
         format.flags = elf::EF_ARM_EABI_VER5;
         format.explicit_addends = false;
         format.initializer_reloc = Some((elf::R_ARM_TARGET1, "(target1)"));
         format.type_prefix = '%';
         format.describes_variables = true;
         format.thread_offset_reloc = Some((elf::R_ARM_TLS_LDO32, "(tlsldo)"));
-        format.position_independent = options.position_independent;
-        (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
         format.preamble = attributes::preamble(module, options, &features);
         format.notes.push((
             ".ARM.attributes",
@@ -155,7 +104,7 @@ impl Target for Arm {
         }
         let mut object = Object::new(module, &format, &functions)?;
         object.assemble(encode::State::new(is_thumb))?;
-        if options.file_type == FileType::Assembly { object.to_assembly() } else { object.to_elf() }
+        object.write()
     }
 }
 

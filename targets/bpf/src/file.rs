@@ -26,13 +26,13 @@ pub(crate) fn write(
 ) -> Result<Vec<u8>> {
     let with_text = options.file_type == FileType::Assembly;
     let (mut functions, notes): (Vec<FunctionCode>, Vec<Notes>) = compiled.into_iter().unzip();
-    let mut format = Format::new(elf::EM_BPF, |size, is_relative| match (size, is_relative) {
+    let mut format = Format::new(elf::EM_BPF, options, |size, is_relative| match (size, is_relative) {
         (8, false) => Some(R_BPF_64_ABS64),
         (4, false) => Some(R_BPF_64_ABS32),
         _ => None,
     });
-    format.explicit_addends = false;
-    (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
+    // The loader relocates whatever it maps, read-only data too.
+    (format.explicit_addends, format.position_independent) = (false, false);
     // libbpf knows a static function by its section and offset only.
     format.section_relative = Some(|module, kind, bytes, offset| match kind {
         R_BPF_64_32 => add_in_place(module, &mut bytes[IMM_BYTES], offset / 8),
@@ -47,7 +47,7 @@ pub(crate) fn write(
     if let Some(btf) = btf {
         btf.add_sections(&mut object, with_text)?;
     }
-    if with_text { object.to_assembly() } else { object.to_elf() }
+    object.write()
 }
 
 /// Appends the low `size` bytes of `number`.

@@ -118,8 +118,7 @@ impl Target for Bpf {
     }
 
     fn write(&self, module: &Module, options: &Options, functions: Vec<Code>) -> Result<Vec<u8>> {
-        let compiled = functions.into_iter().map(|code| *code.downcast().expect("BPF encoded it"));
-        file::write(module, options, compiled.collect())
+        file::write(module, options, defuse_target::unpack(functions))
     }
 }
 

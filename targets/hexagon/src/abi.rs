@@ -1,7 +1,7 @@
 //! Where the Hexagon ABI puts arguments and results, in its variant for Linux: variadic arguments go where
 //! named ones would.
 
-use defuse_mir::{AbiParam, CallConv, Error, ParamRole, Reg, Result, Signature};
+use defuse_mir::{AbiParam, Error, ParamRole, Reg, Result, Signature};
 use smallvec::SmallVec;
 
 use crate::regs;
@@ -32,7 +32,7 @@ pub(crate) struct Assignment {
 
 /// Refuses what the ABI has no place for.
 pub(crate) fn check(signature: &Signature) -> Result<()> {
-    if !matches!(signature.conv, CallConv::C | CallConv::FAST | CallConv::COLD) {
+    if !signature.conv.is_plain() {
         return Err(Error::new(format!(
             "calling convention {} is not supported on Hexagon",
             signature.conv.0

@@ -7,15 +7,12 @@
 //! pointer, or from the frame pointer if that moves. An extender lets any access reach any offset.
 
 use defuse_codegen::frame::{self, slot_of};
-use defuse_mir::{
-    Function, Head, Inst, MemFlags, MemInfo, MemObject, Op, Operand, Reg, Result, Slot, SlotData, SlotKind,
-    Type,
-};
+use defuse_mir::{Function, Head, Inst, Op, Operand, Reg, Result, Slot, SlotData, SlotKind, Type, Walk};
 use defuse_target::Context;
 use smallvec::SmallVec;
 
 use crate::insts::{Mode, Opcode};
-use crate::regs::{self, CALLEE_SAVED, FP, LR, PAIR, PRED, SCRATCH, SP, WORD, assigned};
+use crate::regs::{self, CALLEE_SAVED, FP, LR, PAIR, PRED, SCRATCH, SP, WORD};
 
 struct Layout {
     /// Whether `allocframe` saves the return address and sets the frame pointer.
@@ -43,18 +40,12 @@ pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
     func.frame.has_frame_pointer = is_linked;
 
     let layout = Layout { is_linked, bytes, saves: func.frame.slots.push(saves) };
-    let mut next_block = Some(func.entry());
-    while let Some(block) = next_block {
-        next_block = func.next_block(block);
-        let mut next = func.first_inst(block);
-        while let Some(inst) = next {
-            next = func.next_inst(inst);
-            layout.lower(func, inst);
-        }
+    let mut walk = Walk::new(func);
+    while let Some(inst) = walk.next(func) {
+        layout.lower(func, inst);
     }
     if let Some(placement) = placement {
-        let first = func.insts(placement.prologue).find(|&inst| func.op(inst) != Op::Entry);
-        layout.prologue(func, first.expect("a block has a terminator"));
+        layout.prologue(func, placement.start(func));
         placement.exits.into_iter().for_each(|exit| layout.epilogue(func, exit));
     }
     Ok(())
@@ -65,8 +56,7 @@ fn reads_frame_pointer(func: &Function) -> bool {
 }
 
 fn needs_frame(func: &Function, inst: Inst) -> bool {
-    frame::written_units(func, inst).intersects(&CALLEE_SAVED.with(31..32))
-        || func.uses(inst).iter().any(|&input| input.as_reg() == Some(SP) || slot_of(func, input).is_some())
+    frame::is_needed_by(func, inst, &CALLEE_SAVED.with(31..32), SP)
         || matches!(Opcode::of(func, inst), Some(Opcode::StackAddress | Opcode::DynamicBottom))
 }
 
@@ -122,9 +112,9 @@ impl Layout {
         let operand = |index: usize| func.operands(inst)[index];
         let slot = |index: usize| slot_of(func, operand(index)).expect("it is a slot's address");
         let (opcode, to, (from, amount)) = match (func.op(inst), Opcode::of(func, inst)) {
-            (Op::Copy, _) => return copy(func, inst, assigned(operand(0)), assigned(operand(1))),
+            (Op::Copy, _) => return copy(func, inst, operand(0).assigned(), operand(1).assigned()),
             (op @ (Op::Spill | Op::Reload), _) => {
-                let (reg, at) = (assigned(operand(0)), slot(1));
+                let (reg, at) = (operand(0).assigned(), slot(1));
                 access_slot(func, inst, op == Op::Reload, reg, at, self.locate(func, at));
                 return func.remove(inst);
             }
@@ -135,7 +125,7 @@ impl Layout {
             (_, Some(Opcode::DynamicBottom)) => {
                 (Opcode::AddImm, operand(0), (SP, func.frame.outgoing_bytes as i32))
             }
-            (_, Some(Opcode::SetStack)) => (Opcode::AdjustStack, SP.into(), (assigned(operand(0)), 0)),
+            (_, Some(Opcode::SetStack)) => (Opcode::AdjustStack, SP.into(), (operand(0).assigned(), 0)),
             (_, Some(opcode)) if opcode.has_offset() => return self.resolve_base(func, inst, opcode),
             _ => return,
         };
@@ -180,10 +170,7 @@ fn access_slot(
     (base, offset): (Reg, i32),
 ) {
     let ty = if regs::class_of(reg) == PAIR { Type::I64 } else { Type::I32 };
-    let mut mem = MemInfo::new(ty, ty.bytes().into());
-    (mem.object, mem.offset, mem.flags) =
-        (MemObject::Slot(at.0), Some(at.1 as i32), MemFlags::DEREFERENCEABLE);
-    let (aux, is_predicate) = (func.add_mem_info(mem), regs::class_of(reg) == PRED);
+    let (aux, is_predicate) = (frame::slot_access(func, ty, at), regs::class_of(reg) == PRED);
     let (mut builder, data) = (func.before(inst), Operand::reg(if is_predicate { SCRATCH } else { reg }));
     if is_load {
         builder.emit(

@@ -16,11 +16,8 @@ mod select;
 use defuse_codegen as codegen;
 use defuse_emit::{Format, FunctionCode, Object, abi as elf};
 use defuse_mir::{Attributes, Error, Function, Machine, Module, Result};
-use defuse_regalloc as regalloc;
 use defuse_target::triple::{Architecture, Environment};
-use defuse_target::{
-    Code, Context, FileType, Legality, OptLevel, Options, Pass, Registers, Subtarget, Target, Triple,
-};
+use defuse_target::{Code, Context, Legality, OptLevel, Options, Pass, Registers, Subtarget, Target, Triple};
 
 use encode::relocs;
 
@@ -42,10 +39,6 @@ const LATER_VERSIONS: [u8; 3] = [75, 79, 81];
 const DEFAULT_VERSION: u8 = 68;
 /// The switches that change nothing here: no code uses `gp`, and the rest only say what else a core has.
 const IGNORED_FEATURES: [&str; 5] = ["small-data", "cabac", "audio", "zreg", "hvx"];
-
-const SELECT: Pass = Pass::required("select", "chooses machine instructions", select::run);
-const FRAME: Pass =
-    Pass::required("frame", "lays out the stack frame and adds prologue and epilogues", frame::run);
 
 impl Processor {
     fn new(options: &Options, attributes: &Attributes) -> Result<Processor> {
@@ -119,76 +112,34 @@ impl Target for Hexagon {
     }
 
     fn pipeline(&self, level: OptLevel) -> Vec<Pass> {
-        if level == OptLevel::None {
-            return vec![
-                codegen::LOWER_SWITCHES,
-                codegen::LEGALIZE,
-                codegen::ISOLATE_INDIRECT,
-                SELECT,
-                regalloc::LIVE_VARIABLES,
-                regalloc::LIVE_INTERVALS,
-                regalloc::REGALLOC_FAST,
-                FRAME,
-            ];
-        }
-        vec![
-            codegen::ESTIMATE_PROBABILITIES,
-            codegen::COMBINE,
-            codegen::LOWER_SWITCHES,
-            codegen::LEGALIZE,
-            codegen::COMBINE_LEGAL,
-            codegen::PREPARE_BRANCHES,
-            codegen::ISOLATE_INDIRECT,
-            codegen::frame::SHARE_SLOTS,
-            codegen::NOTE_OBJECTS,
-            codegen::COUNT_LOOPS,
-            codegen::LOOP_STRENGTH_REDUCE,
-            codegen::REORDER_REDUCTIONS,
-            SELECT,
-            codegen::MACHINE_CSE,
-            codegen::MACHINE_LICM,
-            codegen::MACHINE_SINK,
-            codegen::FOLD_INCREMENTS,
-            codegen::PEEPHOLE,
-            codegen::SCHEDULE,
-            codegen::MODULO_SCHEDULE,
-            regalloc::LIVE_VARIABLES,
-            regalloc::LIVE_INTERVALS,
-            regalloc::REGALLOC,
-            codegen::frame::SHRINK_WRAP,
-            FRAME,
-            codegen::IF_CONVERT,
-            codegen::TAIL_MERGE,
-            codegen::BLOCK_LAYOUT,
-            codegen::TAIL_DUPLICATE,
-            passes::FORWARD_COPIES,
-            passes::COPY_TO_COMBINE,
-            passes::PACKETIZE,
-        ]
+        codegen::Pipeline::usual(select::run, frame::run)
+            .after("share-slots", &[codegen::NOTE_OBJECTS, codegen::COUNT_LOOPS])
+            .after("loop-strength-reduce", &[codegen::REORDER_REDUCTIONS])
+            .after("schedule", &[codegen::MODULO_SCHEDULE])
+            .without("copy-propagation")
+            .after("frame", &[codegen::IF_CONVERT])
+            .after("tail-duplicate", &[passes::FORWARD_COPIES, passes::COPY_TO_COMBINE, passes::PACKETIZE])
+            .at(level)
     }
 
     fn write(&self, module: &Module, options: &Options, functions: Vec<Code>) -> Result<Vec<u8>> {
-        let compiled = functions
-            .into_iter()
-            .map(|code| *code.downcast::<(FunctionCode, u8)>().expect("Hexagon encoded it"));
-        let (functions, versions): (Vec<FunctionCode>, Vec<u8>) = compiled.unzip();
+        let compiled = defuse_target::unpack::<(FunctionCode, u8)>(functions);
+        let (functions, versions): (Vec<_>, Vec<_>) = compiled.into_iter().unzip();
         let version = match versions.into_iter().max() {
             Some(version) => version,
             None => Processor::new(options, &Attributes::default())?.version,
         };
-        let mut format = Format::new(elf::EM_HEXAGON, |size, is_relative| match (size, is_relative) {
-            (4, true) => Some(relocs::WORD_PCREL),
-            (4, false) => Some(relocs::WORD),
-            (2, false) => Some(relocs::HALF),
-            (1, false) => Some(relocs::BYTE),
-            _ => None,
-        });
+        let mut format =
+            Format::new(elf::EM_HEXAGON, options, |size, is_relative| match (size, is_relative) {
+                (4, true) => Some(relocs::WORD_PCREL),
+                (4, false) => Some(relocs::WORD),
+                (2, false) => Some(relocs::HALF),
+                (1, false) => Some(relocs::BYTE),
+                _ => None,
+            });
         // The version's decimal digits, read as hexadecimal.
         format.flags = u32::from(version / 10 * 16 + version % 10);
-        format.position_independent = options.position_independent;
-        (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
-        let object = Object::new(module, &format, &functions)?;
-        if options.file_type == FileType::Assembly { object.to_assembly() } else { object.to_elf() }
+        Object::new(module, &format, &functions)?.write()
     }
 }
 

@@ -85,12 +85,6 @@ pub(crate) fn halves(pair: Reg) -> [Reg; 2] {
     [r(low), r(low + 1)]
 }
 
-/// The register of an operand of an allocated function.
-#[inline]
-pub(crate) fn assigned(operand: Operand) -> Reg {
-    operand.as_reg().expect("every value has a register")
-}
-
 /// The units of `reg`, a bit for each.
 #[inline]
 pub(crate) const fn mask(reg: Reg) -> u64 {

@@ -3,9 +3,7 @@
 //! Every parameter has a place in the parameter save area. The area's first eight doublewords travel
 //! in `r3` to `r10`, except where a float or a vector has a register of its own.
 
-use defuse_mir::{
-    AbiParam, CallConv, Definition, Error, Linkage, ParamRole, Reg, Result, Signature, SymbolData, Type,
-};
+use defuse_mir::{AbiParam, Definition, Error, Linkage, ParamRole, Reg, Result, Signature, SymbolData, Type};
 use smallvec::SmallVec;
 
 use crate::regs::{f, r, v};
@@ -49,7 +47,7 @@ pub(crate) fn is_vector(ty: Type) -> bool {
 
 impl Assignment {
     pub(crate) fn new(signature: &Signature) -> Result<Assignment> {
-        if !matches!(signature.conv, CallConv::C | CallConv::FAST | CallConv::COLD) {
+        if !signature.conv.is_plain() {
             return Err(Error::new(format!(
                 "calling convention {} is not supported on PowerPC",
                 signature.conv.0

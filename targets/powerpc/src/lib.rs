@@ -20,11 +20,8 @@ use defuse_codegen as codegen;
 use defuse_emit::asm::InstructionSet;
 use defuse_emit::{Format, Object, abi as elf};
 use defuse_mir::{Attributes, Function, Machine, Module, Result};
-use defuse_regalloc as regalloc;
 use defuse_target::triple::Architecture;
-use defuse_target::{
-    Code, Context, FileType, Legality, OptLevel, Options, Pass, Registers, Subtarget, Target, Triple,
-};
+use defuse_target::{Code, Context, Legality, OptLevel, Options, Pass, Registers, Subtarget, Target, Triple};
 
 use features::Features;
 
@@ -38,9 +35,6 @@ struct Processor {
     legality: Legality,
 }
 
-const SELECT: Pass = Pass::required("select", "chooses machine instructions", select::run);
-const FRAME: Pass =
-    Pass::required("frame", "lays out the stack frame and adds prologue and epilogues", frame::run);
 const ELF_V2: u32 = 2;
 
 impl Target for PowerPc {
@@ -84,72 +78,27 @@ impl Target for PowerPc {
     }
 
     fn pipeline(&self, level: OptLevel) -> Vec<Pass> {
-        if level == OptLevel::None {
-            return vec![
-                codegen::frame::PROTECT_STACK,
-                codegen::LOWER_SWITCHES,
-                codegen::LEGALIZE,
-                codegen::ISOLATE_INDIRECT,
-                SELECT,
-                passes::EXPAND_SELECTS,
-                regalloc::LIVE_VARIABLES,
-                regalloc::LIVE_INTERVALS,
-                regalloc::REGALLOC_FAST,
-                FRAME,
-            ];
-        }
-        vec![
-            codegen::ESTIMATE_PROBABILITIES,
-            codegen::COMBINE,
-            codegen::frame::PROTECT_STACK,
-            codegen::LOWER_SWITCHES,
-            codegen::LEGALIZE,
-            codegen::COMBINE_LEGAL,
-            codegen::PREPARE_BRANCHES,
-            codegen::ISOLATE_INDIRECT,
-            codegen::frame::SHARE_SLOTS,
-            codegen::NOTE_OBJECTS,
-            codegen::COUNT_LOOPS,
-            codegen::LOOP_STRENGTH_REDUCE,
-            SELECT,
-            codegen::REMOVE_EXTENSIONS,
-            codegen::MACHINE_CSE,
-            codegen::MACHINE_LICM,
-            codegen::MACHINE_SINK,
-            codegen::FOLD_INCREMENTS,
-            codegen::PEEPHOLE,
-            codegen::SCHEDULE,
-            codegen::MODULO_SCHEDULE,
-            passes::EXPAND_SELECTS,
-            passes::COALESCE_BRANCHES,
-            regalloc::LIVE_VARIABLES,
-            regalloc::LIVE_INTERVALS,
-            regalloc::REGALLOC,
-            codegen::COPY_PROPAGATION,
-            codegen::frame::SHRINK_WRAP,
-            FRAME,
-            codegen::TAIL_MERGE,
-            codegen::BLOCK_LAYOUT,
-            codegen::TAIL_DUPLICATE,
-            passes::PRE_EMIT_PEEPHOLE,
-        ]
+        codegen::Pipeline::usual(select::run, frame::run)
+            .after("share-slots", &[codegen::NOTE_OBJECTS, codegen::COUNT_LOOPS])
+            .after("select", &[codegen::REMOVE_EXTENSIONS])
+            .after("schedule", &[codegen::MODULO_SCHEDULE, passes::EXPAND_SELECTS, passes::COALESCE_BRANCHES])
+            .after("tail-duplicate", &[passes::PRE_EMIT_PEEPHOLE])
+            .at(level)
     }
 
     fn write(&self, module: &Module, options: &Options, functions: Vec<Code>) -> Result<Vec<u8>> {
-        let compiled = functions.into_iter().map(|code| *code.downcast().expect("PowerPC encoded it"));
-        let functions = encode::check_calls(module, compiled.collect())?;
-        let mut format = Format::new(elf::EM_PPC64, encode::Words::data_reloc);
+        let functions = encode::check_calls(module, defuse_target::unpack(functions))?;
+        let mut format = Format::new(elf::EM_PPC64, options, encode::Words::data_reloc);
         format.flags = ELF_V2;
         format.describes_variables = true;
         format.thread_offset_reloc = Some((elf::R_PPC64_DTPREL64, "@dtprel"));
         format.thread_offset_bias = 0x8000;
         // As with llc, all code is position-independent, and so is data.
         format.position_independent = true;
-        (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
         format.preamble = format!("\t.abiversion\t{ELF_V2}\n");
         let mut object = Object::new(module, &format, &functions)?;
         object.assemble(encode::Words)?;
-        if options.file_type == FileType::Assembly { object.to_assembly() } else { object.to_elf() }
+        object.write()
     }
 }
 

@@ -7,7 +7,10 @@
 use std::fmt::{self, Write};
 use std::sync::LazyLock;
 
-use defuse_mir::{AtomicOp, Effects, FloatCond, HashMap, IntCond, Op, OperandDesc, RegClass, Type};
+use defuse_mir::{AtomicOp, FloatCond, HashMap, IntCond, Op, OperandDesc, RegClass, Type};
+use defuse_target::effects::{
+    BRANCH, CALL, FENCE, LOAD, ORDERED, PURE, RETURN, STORE, TAIL_CALL, TRAPS, UPDATE,
+};
 
 use crate::features::Features;
 use crate::regs;
@@ -18,18 +21,6 @@ const F: OperandDesc = OperandDesc::Reg(regs::F32);
 const D: OperandDesc = OperandDesc::Reg(regs::F64);
 const V: OperandDesc = OperandDesc::Reg(regs::V128);
 const IMM: OperandDesc = OperandDesc::Imm;
-
-const PURE: Effects = Effects::empty();
-const TRAPS: Effects = Effects::MAY_TRAP;
-const LOAD: Effects = Effects::READS.union(TRAPS);
-const STORE: Effects = Effects::WRITES.union(TRAPS);
-const COPY: Effects = LOAD.union(STORE);
-const ORDERED: Effects = Effects::ORDERED;
-const ANYTHING: Effects = COPY.union(ORDERED);
-const CALL: Effects = ANYTHING.union(Effects::CALL);
-const BRANCH: Effects = Effects::TERMINATOR;
-const RETURN: Effects = BRANCH.union(Effects::RETURN);
-const TAIL: Effects = CALL.union(RETURN);
 
 /// The types that rows name.
 pub(crate) mod types {
@@ -146,13 +137,13 @@ table! {
     MVP Plain RETURN () () { Return variadic 0x0f }
     MVP Call CALL () (IMM) { Call variadic 0x10 }
     MVP CallIndirect CALL () () { CallIndirect variadic 0x11 }
-    TAIL_CALL Call TAIL () (IMM) { ReturnCall variadic 0x12 }
-    TAIL_CALL CallIndirect TAIL () () { ReturnCallIndirect variadic 0x13 }
+    TAIL_CALL Call TAIL_CALL () (IMM) { ReturnCall variadic 0x12 }
+    TAIL_CALL CallIndirect TAIL_CALL () () { ReturnCallIndirect variadic 0x13 }
     MVP Global ORDERED (I) (IMM) { GlobalGet 0x23 }
     MVP Global ORDERED () (I, IMM) { GlobalSet 0x24 }
-    MVP OneMemory ANYTHING (I) () { MemorySize 0x3f ("memory.size" I32) }
-    MVP OneMemory ANYTHING (I) (I) { MemoryGrow 0x40 ("memory.grow" I32) }
-    BULK_MEMORY_OPT TwoMemories COPY () (I, I, I) { MemoryCopy 0xfc0a }
+    MVP OneMemory FENCE (I) () { MemorySize 0x3f ("memory.size" I32) }
+    MVP OneMemory FENCE (I) (I) { MemoryGrow 0x40 ("memory.grow" I32) }
+    BULK_MEMORY_OPT TwoMemories UPDATE () (I, I, I) { MemoryCopy 0xfc0a }
     BULK_MEMORY_OPT OneMemory STORE () (I, I, I) { MemoryFill 0xfc0b }
 
     MVP Const PURE (I) (IMM) { I32Const cheap 0x41 }
@@ -190,15 +181,15 @@ table! {
         I32TruncSatF64S 0xfc02 (FToSSat F64), I32TruncSatF64U 0xfc03 (FToUSat F64),
     }
     MVP Plain PURE (I) (L) { I32WrapI64 0xa7 (Trunc I64) }
-    ATOMICS Memory ANYTHING (I) (I, IMM) {
+    ATOMICS Memory FENCE (I) (I, IMM) {
         I32AtomicLoad 0xfe10 (Load I32 ATOMIC), I32AtomicLoad8U 0xfe12 (LoadZExt I8 ATOMIC),
         I32AtomicLoad16U 0xfe13 (LoadZExt I16 ATOMIC),
     }
-    ATOMICS Memory ANYTHING () (I, I, IMM) {
+    ATOMICS Memory FENCE () (I, I, IMM) {
         I32AtomicStore 0xfe17 (Store I32 ATOMIC), I32AtomicStore8 0xfe19 (Store I8 ATOMIC),
         I32AtomicStore16 0xfe1a (Store I16 ATOMIC),
     }
-    ATOMICS Memory ANYTHING (I) (I, I, IMM) {
+    ATOMICS Memory FENCE (I) (I, I, IMM) {
         I32AtomicRmwAdd 0xfe1e (AtomicRmw I32 Add), I32AtomicRmw8AddU 0xfe20 (AtomicRmw I8 Add),
         I32AtomicRmw16AddU 0xfe21 (AtomicRmw I16 Add), I32AtomicRmwSub 0xfe25 (AtomicRmw I32 Sub),
         I32AtomicRmw8SubU 0xfe27 (AtomicRmw I8 Sub), I32AtomicRmw16SubU 0xfe28 (AtomicRmw I16 Sub),
@@ -210,11 +201,11 @@ table! {
         I32AtomicRmw8XchgU 0xfe43 (AtomicRmw I8 Exchange),
         I32AtomicRmw16XchgU 0xfe44 (AtomicRmw I16 Exchange),
     }
-    ATOMICS Memory ANYTHING (I) (I, I, I, IMM) {
+    ATOMICS Memory FENCE (I) (I, I, I, IMM) {
         I32AtomicRmwCmpxchg 0xfe48 (CmpXchg I32), I32AtomicRmw8CmpxchgU 0xfe4a (CmpXchg I8),
         I32AtomicRmw16CmpxchgU 0xfe4b (CmpXchg I16),
     }
-    ATOMICS Memory ANYTHING (I) (I, I, L, IMM) { MemoryAtomicWait32 0xfe01 ("memory.atomic.wait32" I32) }
+    ATOMICS Memory FENCE (I) (I, I, L, IMM) { MemoryAtomicWait32 0xfe01 ("memory.atomic.wait32" I32) }
     MVP Plain PURE (I) (F) { I32ReinterpretF32 0xbc (Bitcast F32) }
 
     MVP Const PURE (L) (IMM) { I64Const cheap 0x42 }
@@ -257,15 +248,15 @@ table! {
         I64TruncSatF64S 0xfc06 (FToSSat F64), I64TruncSatF64U 0xfc07 (FToUSat F64),
     }
     MVP Plain PURE (L) (I) { I64ExtendI32S 0xac (SExt I32), I64ExtendI32U 0xad (ZExt I32) }
-    ATOMICS Memory ANYTHING (L) (I, IMM) {
+    ATOMICS Memory FENCE (L) (I, IMM) {
         I64AtomicLoad 0xfe11 (Load I64 ATOMIC), I64AtomicLoad8U 0xfe14 (LoadZExt I8 ATOMIC),
         I64AtomicLoad16U 0xfe15 (LoadZExt I16 ATOMIC), I64AtomicLoad32U 0xfe16 (LoadZExt I32 ATOMIC),
     }
-    ATOMICS Memory ANYTHING () (I, L, IMM) {
+    ATOMICS Memory FENCE () (I, L, IMM) {
         I64AtomicStore 0xfe18 (Store I64 ATOMIC), I64AtomicStore8 0xfe1b (Store I8 ATOMIC),
         I64AtomicStore16 0xfe1c (Store I16 ATOMIC), I64AtomicStore32 0xfe1d (Store I32 ATOMIC),
     }
-    ATOMICS Memory ANYTHING (L) (I, L, IMM) {
+    ATOMICS Memory FENCE (L) (I, L, IMM) {
         I64AtomicRmwAdd 0xfe1f (AtomicRmw I64 Add), I64AtomicRmw8AddU 0xfe22 (AtomicRmw I8 Add),
         I64AtomicRmw16AddU 0xfe23 (AtomicRmw I16 Add), I64AtomicRmw32AddU 0xfe24 (AtomicRmw I32 Add),
         I64AtomicRmwSub 0xfe26 (AtomicRmw I64 Sub), I64AtomicRmw8SubU 0xfe29 (AtomicRmw I8 Sub),
@@ -280,11 +271,11 @@ table! {
         I64AtomicRmw16XchgU 0xfe46 (AtomicRmw I16 Exchange),
         I64AtomicRmw32XchgU 0xfe47 (AtomicRmw I32 Exchange),
     }
-    ATOMICS Memory ANYTHING (L) (I, L, L, IMM) {
+    ATOMICS Memory FENCE (L) (I, L, L, IMM) {
         I64AtomicRmwCmpxchg 0xfe49 (CmpXchg I64), I64AtomicRmw8CmpxchgU 0xfe4c (CmpXchg I8),
         I64AtomicRmw16CmpxchgU 0xfe4d (CmpXchg I16), I64AtomicRmw32CmpxchgU 0xfe4e (CmpXchg I32),
     }
-    ATOMICS Memory ANYTHING (I) (I, L, L, IMM) { MemoryAtomicWait64 0xfe02 ("memory.atomic.wait64" I64) }
+    ATOMICS Memory FENCE (I) (I, L, L, IMM) { MemoryAtomicWait64 0xfe02 ("memory.atomic.wait64" I64) }
     MVP Plain PURE (L) (D) { I64ReinterpretF64 0xbd (Bitcast F64) }
 
     MVP Const PURE (F) (IMM) { F32Const cheap 0x43 }
@@ -329,8 +320,8 @@ table! {
     MVP Plain PURE (D) (F) { F64PromoteF32 0xbb (FExt F32) }
     MVP Plain PURE (D) (L) { F64ReinterpretI64 0xbf (Bitcast I64) }
 
-    ATOMICS Memory ANYTHING (I) (I, I, IMM) { MemoryAtomicNotify 0xfe00 ("memory.atomic.notify" I32) }
-    ATOMICS Fence ANYTHING () () { AtomicFence 0xfe03 }
+    ATOMICS Memory FENCE (I) (I, I, IMM) { MemoryAtomicNotify 0xfe00 ("memory.atomic.notify" I32) }
+    ATOMICS Fence FENCE () () { AtomicFence 0xfe03 }
 
     SIMD128 Bytes PURE (V) (IMM) { V128Const cheap 0xfd0c }
     SIMD128 Plain PURE (V) (V, V, I) { V128Select 0x1b (Select VECTOR) }

@@ -122,8 +122,7 @@ impl Target for Wasm {
     }
 
     fn write(&self, module: &Module, options: &Options, functions: Vec<Code>) -> Result<Vec<u8>> {
-        let compiled = |code: Code| *code.downcast().expect("this target encoded it");
-        file::write(module, options, functions.into_iter().map(compiled).collect())
+        file::write(module, options, defuse_target::unpack(functions))
     }
 }
 

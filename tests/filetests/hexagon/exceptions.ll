@@ -21,7 +21,3 @@ pad:
 onward:
   resume {ptr, i32} %caught
 }
-; ---
-define void @guarded() sspreq {
-  ret void
-}

@@ -59,11 +59,18 @@ pub(crate) struct Options {
     /// Count what ten loops of signal processing execute
     #[arg(long, group = "mode")]
     signal: bool,
+    /// Time the library on one small function
+    #[arg(long, group = "mode")]
+    in_process: bool,
     #[command(flatten)]
     backend: BackendChoice,
 }
 
 pub(crate) fn main(options: &Options) -> Result<ExitCode> {
+    if options.in_process {
+        let status = crate::backend::cargo().args(["run", "--release", "--example", "latency"]).status()?;
+        return Ok(if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
     let targets = options.targets.get();
     packages::install_for(&targets, &[packages::LLVM, packages::HOST_GCC])?;
     let backend = options.backend.get(Purpose::Timing)?;

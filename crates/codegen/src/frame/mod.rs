@@ -6,7 +6,8 @@ mod sharing;
 
 use defuse_mir::entity::{EntityRef, SecondaryMap};
 use defuse_mir::{
-    Effects, Error, Exposure, Function, Inst, Op, Operand, Result, Slot, SlotData, SlotKind, UnitSet, Value,
+    Effects, Error, Exposure, Function, Inst, MemFlags, MemInfo, MemObject, Op, Operand, Reg, Result, Slot,
+    SlotData, SlotKind, Type, UnitSet, Value,
 };
 use defuse_target::Context;
 
@@ -37,6 +38,25 @@ pub fn written_units(func: &Function, inst: Inst) -> UnitSet {
 #[inline]
 pub fn slot_of(func: &Function, operand: Operand) -> Option<(Slot, i64)> {
     func.as_slot(operand.as_constant()?)
+}
+
+/// Whether `inst` of an allocated function needs the frame: it calls, writes one of the units that the
+/// prologue `saves`, or reads the stack pointer or a slot's address.
+pub fn is_needed_by(func: &Function, inst: Inst, saves: &UnitSet, stack_pointer: Reg) -> bool {
+    let is_in_frame =
+        |&input: &Operand| input.as_reg() == Some(stack_pointer) || slot_of(func, input).is_some();
+    written_units(func, inst).intersects(saves)
+        || func.effects(inst) & (Effects::CALL | Effects::RETURN) == Effects::CALL
+        || func.uses(inst).iter().any(is_in_frame)
+}
+
+/// The side table entry for a spill or a reload of `ty` at `offset` in `slot`.
+pub fn slot_access(func: &mut Function, ty: Type, (slot, offset): (Slot, i64)) -> u32 {
+    let align = 1 << func.frame.slots[slot].align_log2.min(offset.trailing_zeros() as u8);
+    let mut mem = MemInfo::new(ty, align.min(ty.bytes().into()));
+    (mem.object, mem.offset, mem.flags) =
+        (MemObject::Slot(slot), Some(offset as i32), MemFlags::DEREFERENCEABLE);
+    func.add_mem_info(mem)
 }
 
 /// What an allocated function needs of its frame.

@@ -5,7 +5,7 @@
 //! return block that paths with and without a frame share is copied, to keep them apart.
 
 use defuse_mir::entity::SecondaryMap;
-use defuse_mir::{Block, Edge, EdgeKind, Effects, Function, Inst};
+use defuse_mir::{Block, Edge, EdgeKind, Effects, Function, Inst, Op};
 use defuse_target::Context;
 
 use crate::layout::append_copy;
@@ -21,6 +21,14 @@ pub struct Placement {
     pub prologue: Block,
     /// The returns and tail calls that an epilogue comes before.
     pub exits: Vec<Inst>,
+}
+
+impl Placement {
+    /// The instruction that the prologue comes before.
+    pub fn start(&self, func: &Function) -> Inst {
+        let first = func.insts(self.prologue).find(|&inst| func.op(inst) != Op::Entry);
+        first.expect("a block has a terminator")
+    }
 }
 
 /// Places the frame of an allocated function, of which the instructions that `needs_frame` picks

@@ -7,6 +7,7 @@
 //! that was the last use, the walk finds the definition dead and drops it.
 
 mod asm;
+mod calls;
 mod exceptions;
 mod survey;
 
@@ -16,13 +17,14 @@ use std::rc::Rc;
 use defuse_mir::analysis::{Cfg, Loops};
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{
-    Block, Builder, CallFlags, Error, Flags, Function, Head, Inst, MemInfo, MemObject, Module, Op, Operand,
-    OperandDesc, Phase, Position, Reg, RegClass, Result, SlotData, SlotKind, Type, Value,
+    Block, Builder, Error, Flags, Function, Head, Inst, Module, Op, Operand, OperandDesc, Phase, Position,
+    Reg, RegClass, Result, Type, Value,
 };
 use defuse_target::{Context, Subtarget};
 use smallvec::SmallVec;
 
 pub use asm::AsmRules;
+pub use calls::Call;
 pub use survey::align_slots;
 
 /// The values that take the place of a generic instruction's results.
@@ -183,44 +185,6 @@ impl<'f> Selection<'f> {
         is_sum.then(|| (inst, func.first_args(inst)))
     }
 
-    /// A new value that must be in `reg`, as the result of a call or of an [`Op::Entry`].
-    pub fn fixed_result(&mut self, reg: Reg) -> Operand {
-        let class = self.func.machine.reg(reg).class;
-        Operand::value(self.func.new_reg_value(class)).fixed(reg)
-    }
-
-    /// The side table entry for a store of an argument of type `ty` at `offset` from the stack pointer,
-    /// which is a multiple of `align`.
-    pub fn outgoing_access(&mut self, ty: Type, offset: u32, align: u64) -> u32 {
-        let slots = &mut self.func.frame.slots;
-        let slot = match slots.last() {
-            Some((slot, data)) if data.kind == SlotKind::Outgoing => slot,
-            _ => slots.push(SlotData::new(SlotKind::Outgoing, 0, align)),
-        };
-        let mut mem = MemInfo::new(ty, align).part(ty, offset.into());
-        (mem.object, mem.offset) = (MemObject::Slot(slot), Some(offset as i32));
-        self.func.add_mem_info(mem)
-    }
-
-    /// The address of the function's own arguments on the stack, which start `offset` bytes above the stack
-    /// pointer on entry and take `bytes`. A `musttail` call puts its arguments there.
-    pub fn incoming_area(&mut self, offset: u32, bytes: u32, align: u64) -> Value {
-        let mut data = SlotData::new(SlotKind::Incoming, bytes.into(), align);
-        data.offset = offset.into();
-        let slot = self.func.frame.slots.push(data);
-        let pointer = self.module.layout.pointer;
-        self.func.constant(pointer, defuse_mir::Constant::Slot(slot, 0))
-    }
-
-    /// Whether the function's arguments on the stack keep their values, as they do unless a `musttail` call
-    /// replaces them.
-    pub fn keeps_arguments(&self) -> bool {
-        let func = &*self.func;
-        let mut calls =
-            func.blocks().filter_map(|block| func.call_info(func.prev_inst(func.terminator(block))?));
-        !calls.any(|call| call.flags.contains(CallFlags::MUST_TAIL))
-    }
-
     /// Emits what keeps the compiler, but not the processor, from moving accesses past this place.
     pub fn compiler_barrier(&mut self) {
         let aux = self.func.add_inline_asm(defuse_mir::InlineAsm::default());
@@ -254,25 +218,6 @@ impl<'f> Selection<'f> {
     #[inline]
     pub fn is_only_an_address(&self, value: Value) -> bool {
         self.other_uses.get(value.index()) == Some(&0)
-    }
-
-    /// The call just before the return `inst`, if it may be a tail call as far as shared code can
-    /// tell. A target that makes it one removes it.
-    pub fn tail_call_before(&self, inst: Inst) -> Option<Inst> {
-        let func = &*self.func;
-        let call = func.prev_inst(inst).filter(|&call| func.op(call) == Op::Call)?;
-        let flags = func.call_info(call)?.flags;
-        let is_allowed = flags.contains(CallFlags::TAIL)
-            && self.optimizes
-            && !func.attributes.no_tail_calls
-            && !func.frame.calls_returns_twice;
-        let returns_its_results = func.uses(inst).len()
-            <= func.defs(call).len().max(func.args(inst).filter(|&arg| func.is_undefined(arg)).count())
-            && func
-                .args(inst)
-                .zip(func.results(call).map(Some).chain(std::iter::repeat(None)))
-                .all(|(arg, result)| Some(arg) == result || func.is_undefined(arg));
-        (returns_its_results && (is_allowed || flags.contains(CallFlags::MUST_TAIL))).then_some(call)
     }
 }
 

@@ -4,6 +4,7 @@ use defuse_mir::analysis::Location;
 use defuse_mir::entity::EntityRef;
 use defuse_mir::{
     CallFlags, Constant, DebugValue, Function, HashMap, Head, Inst, MemFlags, MemObject, Op, SlotKind, Value,
+    Walk,
 };
 
 use crate::frame::rewrite_slot_addresses;
@@ -14,32 +15,26 @@ pub(super) fn run(func: &mut Function, optimizes: bool) -> Vec<u32> {
     let mut other_uses: Vec<u32> =
         (0..func.value_count()).map(|index| func.use_count(Value::new(index))).collect();
     let mut has_calls = false;
-    let mut next_block = Some(func.entry());
-    while let Some(block) = next_block {
-        next_block = func.next_block(block);
-        let mut next = func.first_inst(block);
-        while let Some(inst) = next {
-            next = func.next_inst(inst);
-            match func.op(inst) {
-                Op::Load | Op::LoadZExt | Op::LoadSExt | Op::Store => {
-                    other_uses[func.arg(inst, 0).index()] -= 1;
-                    if optimizes {
-                        note_object(func, inst);
-                    }
+    let mut walk = Walk::new(func);
+    while let Some(inst) = walk.next(func) {
+        match func.op(inst) {
+            Op::Load | Op::LoadZExt | Op::LoadSExt | Op::Store => {
+                other_uses[func.arg(inst, 0).index()] -= 1;
+                if optimizes {
+                    note_object(func, inst);
                 }
-                Op::LifetimeStart | Op::LifetimeEnd => func.remove(inst),
-                Op::Alloca | Op::StackRestore => func.frame.is_dynamic = true,
-                Op::FrameAddress => func.frame.has_frame_pointer = true,
-                Op::SetJump => (func.frame.calls_returns_twice, func.frame.has_frame_pointer) = (true, true),
-                Op::Call => {
-                    has_calls = true;
-                    let returns_twice = func
-                        .call_info(inst)
-                        .is_some_and(|call| call.flags.contains(CallFlags::RETURNS_TWICE));
-                    func.frame.calls_returns_twice |= returns_twice;
-                }
-                _ => {}
             }
+            Op::LifetimeStart | Op::LifetimeEnd => func.remove(inst),
+            Op::Alloca | Op::StackRestore => func.frame.is_dynamic = true,
+            Op::FrameAddress => func.frame.has_frame_pointer = true,
+            Op::SetJump => (func.frame.calls_returns_twice, func.frame.has_frame_pointer) = (true, true),
+            Op::Call => {
+                has_calls = true;
+                let returns_twice =
+                    func.call_info(inst).is_some_and(|call| call.flags.contains(CallFlags::RETURNS_TWICE));
+                func.frame.calls_returns_twice |= returns_twice;
+            }
+            _ => {}
         }
     }
     let asks_for_pointer =

@@ -92,6 +92,12 @@ pub(super) struct Flags {
     /// Print each function to standard error after this pass, after `read`, or after `all`
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = PASSES)]
     print_after: Vec<String>,
+    /// Write a web page that shows one function after each pass
+    #[arg(long, value_name = "FILE", requires = "function", help_heading = PASSES)]
+    pub(super) explore: Option<PathBuf>,
+    /// The function for that page
+    #[arg(long, value_name = "NAME", requires = "explore", allow_hyphen_values = true, help_heading = PASSES)]
+    function: Option<String>,
     /// List each run of an optional pass on a function, and skip those after the first N
     #[arg(long, value_name = "N", help_heading = PASSES)]
     opt_bisect_limit: Option<usize>,
@@ -217,6 +223,8 @@ impl Flags {
             run_passes: self.run_pass.clone(),
             stop_after: self.stop_after.clone(),
             print_after: self.print_after.clone(),
+            added_passes: Vec::new(),
+            explore: self.function.clone(),
             count: self.stats,
             time: self.time_passes,
         }

@@ -119,20 +119,28 @@ fn execute(
         return print(stdout, render::passes(&passes).as_bytes());
     }
     let output = flags.output(&compiler.settings);
-    if path != stream && output.as_ref().is_some_and(|output| files::are_same(path, output)) {
+    if path != stream && output.iter().chain(&flags.explore).any(|output| files::are_same(path, output)) {
         return Err(Failure::refusal(&format!("the output would overwrite the input, `{}`", path.display())));
     }
     let input = read_input(path, stdin)?;
-    let bytes = compiler.compile(&input).map_err(|error| {
+    let compiled = compiler.compile(&input);
+    // The passes that ran are worth seeing even if a later one failed.
+    if let (Some(path), Some(page)) = (&flags.explore, &compiler.report.page) {
+        write_output(path, page.as_bytes(), stdout)?;
+    }
+    let bytes = compiled.map_err(|error| {
         let workaround = workaround(compiler, &error);
         let failure = Failure::of(error, path, &input);
         Failure { text: failure.text + &workaround.unwrap_or_default(), ..failure }
     })?;
-    match output {
-        None => Ok(()),
-        Some(output) if output == stream => print(stdout, &bytes),
-        Some(output) => files::write(&output, &bytes).map_err(|error| Failure::io("write", &output, &error)),
+    output.map_or(Ok(()), |output| write_output(&output, &bytes, stdout))
+}
+
+fn write_output(path: &Path, bytes: &[u8], stdout: &mut dyn Write) -> Result<(), Failure> {
+    if path == Path::new(STREAM) {
+        return print(stdout, bytes);
     }
+    files::write(path, bytes).map_err(|error| Failure::io("write", path, &error))
 }
 
 /// How to get by until the bug behind `error` is fixed, if it is in an optional pass.

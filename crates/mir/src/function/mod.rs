@@ -9,6 +9,7 @@ mod edges;
 mod insts;
 mod side_tables;
 mod values;
+mod walk;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ pub use edges::EdgeKind;
 pub use insts::{Head, Position};
 pub use side_tables::SwitchCase;
 pub use values::ValueDef;
+pub use walk::Walk;
 
 use crate::op::coded_enum;
 use crate::{

@@ -9,6 +9,7 @@
 use defuse_codegen::preheader::{make_preheaders, preheader};
 use defuse_codegen::remove_unreachable;
 use defuse_mir::analysis::{DomTree, Loop, Loops};
+use defuse_mir::ssa::Ssa;
 use defuse_mir::{
     Block, Edge, EdgeKind, Effects, Function, IndexMap, Inst, MemInfo, Module, Op, Position, Result, Value,
 };
@@ -17,7 +18,6 @@ use defuse_target::{Context, Pass};
 use super::{Edges, entries_and_back_edges, exits, is_innermost};
 use crate::alias::{Aliases, Base, Place, Region, plain};
 use crate::expression::{is_pure, is_speculable};
-use crate::ssa::Ssa;
 
 /// Moves invariant computations, loads and stores out of loops.
 pub const LICM: Pass = Pass::optional("licm", "moves invariant computations and accesses out of loops", run);
@@ -205,7 +205,7 @@ fn promote(func: &mut Function, cx: &mut Context<'_>, promotions: Vec<Promotion>
     for &edge in promotions.iter().flat_map(|promotion| &promotion.exits) {
         ways_out.entry(edge).or_insert_with(|| func.split_edge(edge));
     }
-    let mut ssa = Ssa::new(func, cx);
+    let mut ssa = Ssa::new(func, cx.analyses.dominators(func));
     for Promotion { address, mem, preheader, mut accesses, exits } in promotions {
         // The store that sets the variable, and the loads that read it last, go with the others.
         let mut build = func.before(func.terminator(preheader));
@@ -217,6 +217,6 @@ fn promote(func: &mut Function, cx: &mut Context<'_>, promotions: Vec<Promotion>
             build.store(address, last, mem);
             accesses.extend(func.def_inst(last));
         }
-        ssa.promote(func, mem.ty, &accesses);
+        crate::promote::promote(&mut ssa, func, mem.ty, &accesses);
     }
 }

@@ -12,11 +12,11 @@ use std::rc::Rc;
 
 use defuse_mir::analysis::DomTree;
 use defuse_mir::entity::{PrimaryMap, SecondaryMap, entity_impl};
+use defuse_mir::ssa::Frontiers;
 use defuse_mir::{Block, Edge, Effects, Function, Inst};
 use defuse_target::{Context, Pass};
 
 use crate::alias::{Aliases, Region};
-use crate::ssa::Frontiers;
 
 /// Shows the accesses of a function, and the clobber of each read.
 pub const MEMORY_SSA: Pass =

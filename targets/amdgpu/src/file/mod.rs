@@ -68,7 +68,7 @@ pub(crate) fn write(module: &Module, options: &Options, mut functions: Vec<Compi
             .extend([pooled(".text", elf::SHT_PROGBITS, padding), pooled(".note", elf::SHT_NOTE, note)]);
     }
 
-    let mut format = Format::new(elf::EM_AMDGPU, |size, is_relative| match (size, is_relative) {
+    let mut format = Format::new(elf::EM_AMDGPU, options, |size, is_relative| match (size, is_relative) {
         (8, false) => Some(R_AMDGPU_ABS64),
         (4, false) => Some(R_AMDGPU_ABS32),
         (4, true) => Some(R_AMDGPU_REL32),
@@ -77,18 +77,13 @@ pub(crate) fn write(module: &Module, options: &Options, mut functions: Vec<Compi
     });
     (format.flags, format.os_abi) = (chip.elf_flags(), Some((ELFOSABI_AMDGPU_HSA, version as u8 - 2)));
     (format.position_independent, format.absent_space) = (true, Some(LOCAL));
-    (format.function_sections, format.data_sections) = (options.function_sections, options.data_sections);
     format.preamble = format!(
         "\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version {version}\n",
         metadata::target_id(chip)
     );
     let code: Vec<_> = functions.into_iter().map(|function| function.code).collect();
-    let object = Object::new(module, &format, &code)?;
-    match options.file_type {
-        FileType::Assembly => object.to_assembly(),
-        FileType::Module => link::shared_object(&object.to_elf()?),
-        _ => object.to_elf(),
-    }
+    let file = Object::new(module, &format, &code)?.write()?;
+    if options.file_type == FileType::Module { link::shared_object(&file) } else { Ok(file) }
 }
 
 fn pooled(section: &'static str, kind: u32, chunk: Chunk) -> Companion {

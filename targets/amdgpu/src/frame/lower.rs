@@ -1,7 +1,7 @@
 //! Turns stack slots into offsets, and copies, spills and pseudo-instructions into real instructions.
 
 use defuse_codegen::frame::slot_of;
-use defuse_mir::{Builder, Function, Inst, Op, Operand, Reg, SlotKind};
+use defuse_mir::{Builder, Function, Inst, Op, Operand, Reg, SlotKind, Walk};
 use smallvec::SmallVec;
 
 use crate::insts::Opcode::{self, *};
@@ -12,10 +12,6 @@ use crate::regs::{EXEC, FAR_OFFSET, SP, TEMPORARY, is_vector, part};
 pub(super) struct Lowering {
     pub(super) is_kernel: bool,
     pub(super) frame_bytes: i64,
-}
-
-fn reg(operand: Operand) -> Reg {
-    operand.as_reg().expect("every value has a register")
 }
 
 fn move_to(at: &mut Builder<'_>, to: Reg, from: Operand) {
@@ -41,17 +37,12 @@ fn set_condition_code(at: &mut Builder<'_>, inputs: &[Operand]) {
 
 impl Lowering {
     pub(super) fn run(&self, func: &mut Function) {
-        let mut next_block = Some(func.entry());
-        while let Some(block) = next_block {
-            next_block = func.next_block(block);
-            let mut next = func.first_inst(block);
-            while let Some(inst) = next {
-                next = func.next_inst(inst);
-                match (func.op(inst), Opcode::of(func, inst)) {
-                    (_, Some(opcode)) if opcode.encoding() == Encoding::Flat => self.resolve_slot(func, inst),
-                    (_, Some(opcode)) if opcode.encoding() != Encoding::Pseudo => {}
-                    (op, opcode) => self.expand(func, inst, op, opcode),
-                }
+        let mut walk = Walk::new(func);
+        while let Some(inst) = walk.next(func) {
+            match (func.op(inst), Opcode::of(func, inst)) {
+                (_, Some(opcode)) if opcode.encoding() == Encoding::Flat => self.resolve_slot(func, inst),
+                (_, Some(opcode)) if opcode.encoding() != Encoding::Pseudo => {}
+                (op, opcode) => self.expand(func, inst, op, opcode),
             }
         }
     }
@@ -115,38 +106,46 @@ impl Lowering {
         let at = &mut func.before(inst);
         match (op, opcode, &operands[..]) {
             (Op::Copy, _, &[to, from]) => {
-                for (start, units) in pieces(at.func, reg(to), 2) {
-                    move_to(at, part(reg(to), start, units), part(reg(from), start, units).into());
+                for (start, units) in pieces(at.func, to.assigned(), 2) {
+                    move_to(
+                        at,
+                        part(to.assigned(), start, units),
+                        part(from.assigned(), start, units).into(),
+                    );
                 }
             }
             (Op::Spill | Op::Reload, _, &[data, slot]) => {
                 let offset = self.locate(at.func, slot).expect("it is a slot's address");
-                self.spill(at, reg(data), offset, op == Op::Reload);
+                self.spill(at, data.assigned(), offset, op == Op::Reload);
             }
             (_, Some(SConstant | VConstant), &[to, source]) => match self.locate(at.func, source) {
-                Some(offset) => self.take_address(at, reg(to), offset),
-                None => move_to(at, reg(to), source),
+                Some(offset) => self.take_address(at, to.assigned(), offset),
+                None => move_to(at, to.assigned(), source),
             },
             (_, Some(SConstant64 | VConstant64), &[to, source]) => {
                 let number =
                     source.as_constant().and_then(|value| at.func.as_signed(value)).expect("it is a number");
                 match i32::try_from(number).ok().filter(|&small| inline_constant(b'l', small).is_some()) {
-                    Some(small) => move_to(at, reg(to), small.into()),
+                    Some(small) => move_to(at, to.assigned(), small.into()),
                     None => (0..2).for_each(|word| {
-                        move_to(at, part(reg(to), word, 1), Operand::imm((number >> (32 * word)) as i32))
+                        move_to(
+                            at,
+                            part(to.assigned(), word, 1),
+                            Operand::imm((number >> (32 * word)) as i32),
+                        )
                     }),
                 }
             }
             (_, Some(opcode @ (SAdd64 | SSub64)), &[to, a_low, a_high, b_low, b_high]) => {
                 let ([low, high], first) = (
-                    [0, 1].map(|word| Operand::reg(part(reg(to), word, 1))),
+                    [0, 1].map(|word| Operand::reg(part(to.assigned(), word, 1))),
                     if opcode == SAdd64 { SAddU32 } else { SSubU32 },
                 );
                 let is_needed = [a_high, b_high].iter().any(|input| input.as_reg() == low.as_reg());
                 at.emit(first, &[if is_needed { FAR_OFFSET.into() } else { low }], &[a_low, b_low]);
                 at.emit(first.twin(1), &[high], &[a_high, b_high]);
                 if is_needed {
-                    move_to(at, reg(low), FAR_OFFSET.into());
+                    move_to(at, low.assigned(), FAR_OFFSET.into());
                 }
             }
             (_, Some(opcode @ (SChoose | SChoose64)), &[to, ref inputs @ ..]) => {
@@ -158,7 +157,7 @@ impl Lowering {
                 at.emit(SAndB64, &[to], &[active, EXEC.into()]);
                 at.emit(SOrB64, &[to], &[to, TEMPORARY.into()]);
             }
-            (_, Some(SaveExec), &[to]) => move_to(at, reg(to), EXEC.into()),
+            (_, Some(SaveExec), &[to]) => move_to(at, to.assigned(), EXEC.into()),
             (_, Some(BranchIf), inputs) => {
                 set_condition_code(at, inputs);
                 return func.rewrite(inst, BranchScc, &[], &[]);

@@ -4,6 +4,7 @@
 //! The rows of one operation on `f16`, `f32` and `f64`, or on 32 and 64 bits, lie side by side.
 
 use defuse_mir::{Effects, OperandDesc};
+use defuse_target::effects::{BRANCH, LOAD, ORDERED, PURE, RETURN, STORE};
 
 use super::Encoding::*;
 use super::{Encoding, Row};
@@ -21,16 +22,10 @@ const V4: OperandDesc = OperandDesc::Reg(regs::vector_class(4));
 const V8: OperandDesc = OperandDesc::Reg(regs::vector_class(8));
 const V16: OperandDesc = OperandDesc::Reg(regs::vector_class(16));
 
-const PURE: Effects = Effects::empty();
 /// The result depends on which lanes are active.
 const LANES: Effects = Effects::CONVERGENT;
-const READS: Effects = Effects::READS.union(Effects::MAY_TRAP);
-const WRITES: Effects = Effects::WRITES.union(Effects::MAY_TRAP);
-const ORDERED: Effects = Effects::ORDERED;
-const BARRIER: Effects = READS.union(WRITES).union(ORDERED).union(LANES);
+const BARRIER: Effects = LOAD.union(STORE).union(ORDERED).union(LANES);
 const CALL: Effects = BARRIER.union(Effects::CALL);
-const BRANCH: Effects = Effects::TERMINATOR;
-const RETURN: Effects = BRANCH.union(Effects::RETURN);
 
 const fn row(encoding: Encoding, code: u16, name: &'static str, sources: &'static str) -> Row {
     Row { encoding, code, name, sources, commutes: false }
@@ -287,25 +282,25 @@ defuse_target::instructions! {
     VMfmaI3232x32x16I8 (V16) () LANES variadic => row(Mfma, 86, "v_mfma_i32_32x32x16_i8", "22x");
     VMfmaF6416x16x4F64 (V8) () LANES variadic => row(Mfma, 110, "v_mfma_f64_16x16x4_f64", "228");
 
-    SLoadDword (S) () READS variadic => row(Smem, 0, "s_load_dword", "");
-    SLoadDwordx2 (S2) () READS variadic => row(Smem, 1, "s_load_dwordx2", "");
-    SLoadDwordx4 (S4) () READS variadic => row(Smem, 2, "s_load_dwordx4", "");
-    SLoadDwordx8 (S8) () READS variadic => row(Smem, 3, "s_load_dwordx8", "");
+    SLoadDword (S) () LOAD variadic => row(Smem, 0, "s_load_dword", "");
+    SLoadDwordx2 (S2) () LOAD variadic => row(Smem, 1, "s_load_dwordx2", "");
+    SLoadDwordx4 (S4) () LOAD variadic => row(Smem, 2, "s_load_dwordx4", "");
+    SLoadDwordx8 (S8) () LOAD variadic => row(Smem, 3, "s_load_dwordx8", "");
 
-    LoadUbyte (V) () READS variadic => row(Flat, 16, "load_ubyte", "");
-    LoadSbyte (V) () READS variadic => row(Flat, 17, "load_sbyte", "");
-    LoadUshort (V) () READS variadic => row(Flat, 18, "load_ushort", "");
-    LoadSshort (V) () READS variadic => row(Flat, 19, "load_sshort", "");
-    LoadDword (V) () READS variadic => row(Flat, 20, "load_dword", "");
-    LoadDwordx2 (V2) () READS variadic => row(Flat, 21, "load_dwordx2", "");
-    LoadDwordx3 (V3) () READS variadic => row(Flat, 22, "load_dwordx3", "");
-    LoadDwordx4 (V4) () READS variadic => row(Flat, 23, "load_dwordx4", "");
-    StoreByte () () WRITES variadic => row(Flat, 24, "store_byte", "1");
-    StoreShort () () WRITES variadic => row(Flat, 26, "store_short", "1");
-    StoreDword () () WRITES variadic => row(Flat, 28, "store_dword", "1");
-    StoreDwordx2 () () WRITES variadic => row(Flat, 29, "store_dwordx2", "2");
-    StoreDwordx3 () () WRITES variadic => row(Flat, 30, "store_dwordx3", "3");
-    StoreDwordx4 () () WRITES variadic => row(Flat, 31, "store_dwordx4", "4");
+    LoadUbyte (V) () LOAD variadic => row(Flat, 16, "load_ubyte", "");
+    LoadSbyte (V) () LOAD variadic => row(Flat, 17, "load_sbyte", "");
+    LoadUshort (V) () LOAD variadic => row(Flat, 18, "load_ushort", "");
+    LoadSshort (V) () LOAD variadic => row(Flat, 19, "load_sshort", "");
+    LoadDword (V) () LOAD variadic => row(Flat, 20, "load_dword", "");
+    LoadDwordx2 (V2) () LOAD variadic => row(Flat, 21, "load_dwordx2", "");
+    LoadDwordx3 (V3) () LOAD variadic => row(Flat, 22, "load_dwordx3", "");
+    LoadDwordx4 (V4) () LOAD variadic => row(Flat, 23, "load_dwordx4", "");
+    StoreByte () () STORE variadic => row(Flat, 24, "store_byte", "1");
+    StoreShort () () STORE variadic => row(Flat, 26, "store_short", "1");
+    StoreDword () () STORE variadic => row(Flat, 28, "store_dword", "1");
+    StoreDwordx2 () () STORE variadic => row(Flat, 29, "store_dwordx2", "2");
+    StoreDwordx3 () () STORE variadic => row(Flat, 30, "store_dwordx3", "3");
+    StoreDwordx4 () () STORE variadic => row(Flat, 31, "store_dwordx4", "4");
     AtomicSwap () () BARRIER variadic => row(Flat, 64, "atomic_swap", "1");
     AtomicSwapX2 () () BARRIER variadic => row(Flat, 96, "atomic_swap_x2", "2");
     AtomicAdd () () BARRIER variadic => row(Flat, 66, "atomic_add", "1");
@@ -333,20 +328,20 @@ defuse_target::instructions! {
     AtomicCmpswap () () BARRIER variadic => row(Flat, 65, "atomic_cmpswap", "2");
     AtomicCmpswapX2 () () BARRIER variadic => row(Flat, 97, "atomic_cmpswap_x2", "4");
 
-    DsReadU8 (V) () READS variadic => row(Ds, 58, "ds_read_u8", "");
-    DsReadI8 (V) () READS variadic => row(Ds, 57, "ds_read_i8", "");
-    DsReadU16 (V) () READS variadic => row(Ds, 60, "ds_read_u16", "");
-    DsReadI16 (V) () READS variadic => row(Ds, 59, "ds_read_i16", "");
-    DsReadB32 (V) () READS variadic => row(Ds, 54, "ds_read_b32", "");
-    DsReadB64 (V2) () READS variadic => row(Ds, 118, "ds_read_b64", "");
-    DsReadB96 (V3) () READS variadic => row(Ds, 254, "ds_read_b96", "");
-    DsReadB128 (V4) () READS variadic => row(Ds, 255, "ds_read_b128", "");
-    DsWriteB8 () () WRITES variadic => row(Ds, 30, "ds_write_b8", "1");
-    DsWriteB16 () () WRITES variadic => row(Ds, 31, "ds_write_b16", "1");
-    DsWriteB32 () () WRITES variadic => row(Ds, 13, "ds_write_b32", "1");
-    DsWriteB64 () () WRITES variadic => row(Ds, 77, "ds_write_b64", "2");
-    DsWriteB96 () () WRITES variadic => row(Ds, 222, "ds_write_b96", "3");
-    DsWriteB128 () () WRITES variadic => row(Ds, 223, "ds_write_b128", "4");
+    DsReadU8 (V) () LOAD variadic => row(Ds, 58, "ds_read_u8", "");
+    DsReadI8 (V) () LOAD variadic => row(Ds, 57, "ds_read_i8", "");
+    DsReadU16 (V) () LOAD variadic => row(Ds, 60, "ds_read_u16", "");
+    DsReadI16 (V) () LOAD variadic => row(Ds, 59, "ds_read_i16", "");
+    DsReadB32 (V) () LOAD variadic => row(Ds, 54, "ds_read_b32", "");
+    DsReadB64 (V2) () LOAD variadic => row(Ds, 118, "ds_read_b64", "");
+    DsReadB96 (V3) () LOAD variadic => row(Ds, 254, "ds_read_b96", "");
+    DsReadB128 (V4) () LOAD variadic => row(Ds, 255, "ds_read_b128", "");
+    DsWriteB8 () () STORE variadic => row(Ds, 30, "ds_write_b8", "1");
+    DsWriteB16 () () STORE variadic => row(Ds, 31, "ds_write_b16", "1");
+    DsWriteB32 () () STORE variadic => row(Ds, 13, "ds_write_b32", "1");
+    DsWriteB64 () () STORE variadic => row(Ds, 77, "ds_write_b64", "2");
+    DsWriteB96 () () STORE variadic => row(Ds, 222, "ds_write_b96", "3");
+    DsWriteB128 () () STORE variadic => row(Ds, 223, "ds_write_b128", "4");
     DsWrxchgRtnB32 (V) () BARRIER variadic => row(Ds, 45, "ds_wrxchg_rtn_b32", "1");
     DsWrxchgRtnB64 (V2) () BARRIER variadic => row(Ds, 109, "ds_wrxchg_rtn_b64", "2");
     DsAddRtnU32 (V) () BARRIER variadic => row(Ds, 32, "ds_add_rtn_u32", "1");

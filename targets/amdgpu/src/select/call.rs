@@ -1,6 +1,6 @@
 //! A function's entry, its calls and its return.
 
-use defuse_codegen::select::Results;
+use defuse_codegen::select::{self, Results};
 use defuse_mir::{
     CallFlags, Constant, Error, Head, Inst, MemFlags, MemInfo, MemObject, Op, Operand, Result, SlotData,
     SlotKind, Type, Value,
@@ -100,14 +100,13 @@ impl Isel<'_> {
     }
 
     pub(super) fn call(&mut self, inst: Inst) -> Result<Results> {
-        let mut info = self.at.func.call_info(inst).expect("a call has one").clone();
-        let args: SmallVec<[Value; 8]> = self.at.func.args(inst).collect();
-        let callee = self.at.func.as_symbol(args[0]).map(|address| self.at.module.symbol(address.0));
+        let select::Call { callee: address, args, info, .. } = self.at.call_at(inst);
+        let callee = self.at.func.as_symbol(address).map(|address| self.at.module.symbol(address.0));
         let obstacle = match callee {
             Some(declared) if !declared.is_defined() => {
                 format!("of `@{}`, which this module does not define,", declared.display_name())
             }
-            _ if self.uniformity.of(args[0]) == Spread::Divergent => {
+            _ if self.uniformity.of(address) == Spread::Divergent => {
                 "through a pointer that differs between lanes".to_owned()
             }
             _ if info.flags.contains(CallFlags::MUST_TAIL) => "that is `musttail`".to_owned(),
@@ -121,18 +120,15 @@ impl Isel<'_> {
         if !obstacle.is_empty() {
             return Err(Error::new(format!("a call {obstacle} is not supported on AMDGPU")));
         }
-        let target = self.in_file(args[0], false);
+        let target = self.in_file(address, false);
         let target = self.first_lane(target);
-        let mut uses = self.pass(&args[1..]);
+        let mut uses = self.pass(&args);
         uses.insert_from_slice(0, &[target.into(), i32::from(callee.is_none()).into()]);
         let sizes: SmallVec<[u32; 4]> =
             info.signature.returns.iter().map(|result| words(result.ty)).collect();
-        let defs: Operands =
-            (0..sizes.iter().sum::<u32>()).map(|number| self.at.fixed_result(v(number as u16))).collect();
-        info.clobbers = abi::call_clobbers();
-        let aux = self.at.func.add_call_info(info);
-        self.at.emit(Head::from(Call).with_aux(aux), &defs, &uses);
-        let mut parts = defs.iter().map(|def| def.unconstrained());
+        let taken = (0..sizes.iter().sum::<u32>()).map(|number| v(number as u16));
+        let mut parts =
+            self.at.emit_call(Call, info, abi::call_clobbers(), &uses, taken).into_iter().map(Operand::from);
         let results = sizes
             .into_iter()
             .map(|size| self.of_words(&parts.by_ref().take(size as usize).collect::<Operands>()));

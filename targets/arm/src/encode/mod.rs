@@ -274,7 +274,7 @@ impl Encoder<'_> {
                     None => 0,
                 },
                 OperandKind::Imm => operand.as_imm().unwrap_or_default(),
-                _ => operand.as_reg().expect("every value has a register").0.into(),
+                _ => operand.assigned().0.into(),
             };
         }
         asm.sets_flags = defs.len() > desc.defs.len() && is_flags(&defs[desc.defs.len()]);

@@ -1,9 +1,7 @@
 //! Turns stack slots into offsets, and the allocator's copies, spills and reloads into instructions.
 
-use defuse_codegen::frame::{slot_of, written_units};
-use defuse_mir::{
-    Effects, Function, Head, Inst, MemFlags, MemInfo, MemObject, Op, Operand, Reg, SlotKind, Type,
-};
+use defuse_codegen::frame::{slot_access, slot_of, written_units};
+use defuse_mir::{Effects, Function, Head, Inst, Op, Operand, Reg, SlotKind, Type, Walk};
 
 use super::{Saved, add_constant};
 use crate::features::Features;
@@ -21,20 +19,11 @@ struct Lowering<'a> {
 }
 
 pub(super) fn run(func: &mut Function, features: &Features, saved: Saved) {
-    let mut next_block = Some(func.entry());
+    let mut walk = Walk::new(func);
     let mut lowering = Lowering { func, features, saved };
-    while let Some(block) = next_block {
-        next_block = lowering.func.next_block(block);
-        let mut next = lowering.func.first_inst(block);
-        while let Some(inst) = next {
-            next = lowering.func.next_inst(inst);
-            lowering.lower(inst);
-        }
+    while let Some(inst) = walk.next(lowering.func) {
+        lowering.lower(inst);
     }
-}
-
-fn reg(operand: Operand) -> Reg {
-    operand.as_reg().expect("every value has a register")
 }
 
 impl Lowering<'_> {
@@ -42,19 +31,19 @@ impl Lowering<'_> {
         let func = &*self.func;
         let operand = |index: usize| func.operands(inst)[index];
         let (to, from, amount) = match (func.op(inst), Opcode::of(func, inst)) {
-            (Op::Copy, _) => return self.copy(inst, reg(operand(0)), reg(operand(1))),
+            (Op::Copy, _) => return self.copy(inst, operand(0).assigned(), operand(1).assigned()),
             (op @ (Op::Spill | Op::Reload), _) => {
-                return self.spill(inst, op == Op::Reload, reg(operand(0)), operand(1));
+                return self.spill(inst, op == Op::Reload, operand(0).assigned(), operand(1));
             }
             (_, Some(Opcode::SlotAddress)) => {
                 let (base, offset) = self.locate(operand(1)).expect("it is a slot's address");
-                (reg(operand(0)), base, offset)
+                (operand(0).assigned(), base, offset)
             }
             (_, Some(Opcode::StackAddress)) => {
-                (reg(operand(0)), SP, operand(1).as_imm().unwrap_or_default().into())
+                (operand(0).assigned(), SP, operand(1).as_imm().unwrap_or_default().into())
             }
-            (_, Some(Opcode::DynamicBottom)) => (reg(operand(0)), SP, func.frame.outgoing_bytes.into()),
-            (_, Some(Opcode::SetStack)) => (SP, reg(operand(0)), 0),
+            (_, Some(Opcode::DynamicBottom)) => (operand(0).assigned(), SP, func.frame.outgoing_bytes.into()),
+            (_, Some(Opcode::SetStack)) => (SP, operand(0).assigned(), 0),
             // A jump back here restores the frame pointer and the stack pointer, but not the base.
             (_, Some(Opcode::SetJump)) if func.frame.is_dynamic => {
                 let pointer = self.features.frame_pointer();
@@ -109,11 +98,9 @@ impl Lowering<'_> {
             let part =
                 Operand::reg(if is_quad { regs::d(MACHINE.reg(whole).number * 2 + half) } else { whole });
             let offset = 8 * i32::from(half);
-            let mut mem = MemInfo::new(ty, 4);
-            (mem.object, mem.offset, mem.flags) =
-                (MemObject::Slot(slot), Some(start as i32 + offset), MemFlags::DEREFERENCEABLE);
             let opcode = if is_load { load } else { store };
-            let head = Head::from(opcode).with_aux(self.func.add_mem_info(mem));
+            let head =
+                Head::from(opcode).with_aux(slot_access(self.func, ty, (slot, start + i64::from(offset))));
             let operands = [part, address, offset.into()];
             let (defs, uses) = operands.split_at(is_load.into());
             let access = self.func.before(inst).emit(head, defs, uses);

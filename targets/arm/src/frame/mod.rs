@@ -9,7 +9,7 @@
 mod lower;
 
 use defuse_codegen::frame::{self, Needs};
-use defuse_mir::{Builder, Effects, Frame, Function, Inst, Op, Operand, Reg, Result};
+use defuse_mir::{Builder, Effects, Frame, Function, Inst, Operand, Reg, Result};
 use defuse_target::Context;
 use smallvec::SmallVec;
 
@@ -64,10 +64,7 @@ pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
     let placement = has_frame.then(|| frame::place(func, context, needs_frame));
     lower::run(func, features, saved);
     if let Some(placement) = placement {
-        let first = func
-            .insts(placement.prologue)
-            .find(|&inst| func.op(inst) != Op::Entry)
-            .expect("a block has a terminator");
+        let first = placement.start(func);
         prologue(&mut func.before(first), features, saved);
         placement.exits.into_iter().for_each(|exit| epilogue(func, features, saved, exit));
     }
@@ -75,11 +72,7 @@ pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
 }
 
 fn needs_frame(func: &Function, inst: Inst) -> bool {
-    frame::written_units(func, inst).intersects(&CALLEE_SAVED)
-        || func
-            .uses(inst)
-            .iter()
-            .any(|&input| input.as_reg() == Some(SP) || frame::slot_of(func, input).is_some())
+    frame::is_needed_by(func, inst, &CALLEE_SAVED, SP)
         || matches!(Opcode::of(func, inst), Some(Opcode::StackAddress | Opcode::DynamicBottom))
 }
 

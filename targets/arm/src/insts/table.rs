@@ -4,7 +4,8 @@
 //! An instruction that takes a list of registers has their mask as an immediate, and the registers
 //! themselves as further operands.
 
-use defuse_mir::{Effects, OperandDesc};
+use defuse_mir::OperandDesc;
+use defuse_target::effects::{BRANCH, CALL, FENCE, LOAD, ORDERED, PURE, RETURN, STORE, TAIL_CALL, TRAPS};
 
 use super::Form::{Data, Extend, Load, Pseudo, Special, Store};
 use super::Indexing::{Offset, Post, Pre, Register};
@@ -24,17 +25,6 @@ const FF: OperandDesc = OperandDesc::Reg(FLOAT_FLAGS);
 const I: OperandDesc = OperandDesc::Imm;
 const T0: OperandDesc = OperandDesc::Tied(0);
 const T1: OperandDesc = OperandDesc::Tied(1);
-
-const PURE: Effects = Effects::empty();
-const TRAPS: Effects = Effects::MAY_TRAP;
-const LOAD: Effects = Effects::READS.union(TRAPS);
-const STORE: Effects = Effects::WRITES.union(TRAPS);
-const ORDERED: Effects = Effects::ORDERED;
-const FENCE: Effects = LOAD.union(STORE).union(ORDERED);
-const CALL: Effects = FENCE.union(Effects::CALL);
-const BRANCH: Effects = Effects::TERMINATOR;
-const RETURN: Effects = BRANCH.union(Effects::RETURN);
-const TAIL_CALL: Effects = CALL.union(RETURN);
 
 const fn core(syntax: &'static str, a32: &'static str, t32: &'static str) -> Form {
     Form::Core { syntax, a32, t32 }

@@ -1,9 +1,9 @@
 //! Calls, tail calls and returns.
 
-use defuse_codegen::select::{Results, Selector};
+use defuse_codegen::select::{Call, Results, Selector};
 use defuse_mir::{
-    AbiParam, CallFlags, CallInfo, Constant, Error, Head, Inst, Linkage, MemInfo, Op, Operand, ParamRole,
-    Result, Signature, Type, UnitSet, Value,
+    AbiParam, CallFlags, CallInfo, Error, Head, Inst, MemInfo, Op, Operand, ParamRole, Result, Signature,
+    Type, UnitSet, Value,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -21,35 +21,25 @@ type Operands = SmallVec<[Operand; 8]>;
 
 impl Isel<'_> {
     pub(super) fn call(&mut self, inst: Inst) -> Result<Results> {
-        let info = self.at.func.call_info(inst).expect("a call has one").clone();
-        if info.flags.contains(CallFlags::MUST_TAIL) {
+        let call = self.at.call_at(inst);
+        if call.info.flags.contains(CallFlags::MUST_TAIL) {
             return Err(Error::new(
                 "this `musttail` call cannot be a tail call on ARM: it has more arguments than its function, or its callee may be missing",
             ));
         }
-        let args: SmallVec<[Value; 8]> = self.at.func.args(inst).collect();
-        self.emit_call(args[0], &args[1..], info, false)
+        self.emit_call(call, false)
     }
 
     /// Calls a function of the run-time library with integers.
     pub(super) fn call_helper(&mut self, name: &str, signature: Signature, args: &[Value]) -> Results {
-        let helper = self.at.module.import(name);
-        let callee = self.at.func.constant(Type::I32, Constant::Symbol(helper, 0));
-        self.emit_call(callee, args, CallInfo::new(signature, CallFlags::NO_UNWIND), false)
-            .expect("the C convention is supported")
+        let call = self.at.helper_call(name, args, signature);
+        self.emit_call(call, false).expect("the C convention is supported")
     }
 
-    fn emit_call(
-        &mut self,
-        callee: Value,
-        args: &[Value],
-        mut info: CallInfo,
-        is_tail: bool,
-    ) -> Result<Results> {
+    fn emit_call(&mut self, Call { callee, args, info, .. }: Call, is_tail: bool) -> Result<Results> {
         let uses_vfp = abi::uses_vfp(&self.features, &info.signature)?;
-        let mut uses = self.pass(&info.signature.params, uses_vfp, args, is_tail);
-        let is_direct =
-            !self.features.long_calls && self.at.func.as_symbol(callee).is_some_and(|address| address.1 == 0);
+        let mut uses = self.pass(&info.signature.params, uses_vfp, &args, is_tail);
+        let is_direct = !self.features.long_calls && self.at.named_callee(callee).is_some();
         let (opcode, target) = match (is_direct, is_tail) {
             (true, false) => (Opcode::Call, Operand::constant(callee)),
             (true, true) => (Opcode::TailCall, Operand::constant(callee)),
@@ -60,20 +50,14 @@ impl Isel<'_> {
         uses.insert(0, target);
         let returns = if is_tail { SmallVec::new() } else { info.signature.returns.clone() };
         let places = self.result_places(&returns, uses_vfp)?;
-        let mut defs = Operands::new();
+        let mut taken = SmallVec::<[_; 4]>::new();
         for &place in &places {
             match place {
-                Place::Reg(reg) => defs.push(self.at.fixed_result(reg)),
-                Place::Words { first, regs, .. } => {
-                    defs.extend((first..first + regs).map(|number| self.at.fixed_result(r(number))));
-                }
+                Place::Reg(reg) => taken.push(reg),
+                Place::Words { first, regs, .. } => taken.extend((first..first + regs).map(r)),
             }
         }
-        info.clobbers = CALL_CLOBBERS;
-        let aux = self.at.func.add_call_info(info);
-        self.at.emit(Head::from(opcode).with_aux(aux), &defs, &uses);
-
-        let mut values = defs.iter().filter_map(|def| def.as_value());
+        let mut values = self.at.emit_call(opcode, info, CALL_CLOBBERS, &uses, taken).into_iter();
         let results = returns.iter().zip(places).map(|(result, place)| {
             let count = if let Place::Words { regs, .. } = place { regs.into() } else { 1 };
             let words: SmallVec<[Value; 4]> = values.by_ref().take(count).collect();
@@ -224,15 +208,16 @@ impl Isel<'_> {
         if let Some(call) = self.at.tail_call_before(inst)
             && self.can_be_tail_call(call, &places)?
         {
-            let info = self.at.func.call_info(call).expect("a call has one").clone();
-            if info.flags.contains(CallFlags::MUST_TAIL) && self.at.func.signature.fixed_params.is_some() {
+            let parts = self.at.call_at(call);
+            if parts.info.flags.contains(CallFlags::MUST_TAIL)
+                && self.at.func.signature.fixed_params.is_some()
+            {
                 return Err(self
                     .at
                     .func
                     .error_at(call, "a `musttail` call that forwards variadic arguments is not supported"));
             }
-            let args: SmallVec<[Value; 8]> = self.at.func.args(call).collect();
-            self.emit_call(args[0], &args[1..], info, true)?;
+            self.emit_call(parts, true)?;
             self.at.func.remove(call);
             return Ok(());
         }
@@ -245,11 +230,6 @@ impl Isel<'_> {
     fn can_be_tail_call(&self, call: Inst, own_results: &[Place]) -> Result<bool> {
         let signature = &self.at.func.call_info(call).expect("a call has one").signature;
         let uses_vfp = abi::uses_vfp(&self.features, signature)?;
-        // A linker turns a call of a missing weak function into nothing, and a jump to one would fall through.
-        let may_be_missing = self.at.func.as_symbol(self.at.func.arg(call, 0)).is_some_and(|(symbol, _)| {
-            let declared = self.at.module.symbol(symbol);
-            declared.linkage == Linkage::Weak && !declared.is_defined()
-        });
         let (own, flags) =
             (&self.at.func.signature, self.at.func.call_info(call).expect("a call has one").flags);
         let room = match flags.contains(CallFlags::MUST_TAIL) {
@@ -257,7 +237,7 @@ impl Isel<'_> {
             false => 0,
         };
         // A `va_list` may point at the argument registers that this frame holds.
-        Ok(!may_be_missing
+        Ok(!self.at.may_be_missing(self.at.func.arg(call, 0))
             && self.variadic_start.is_none()
             && signature.params.iter().all(|param| param.role != ParamRole::Nest)
             && Assignment::new(&signature.params, uses_vfp).stack_bytes <= room
@@ -267,16 +247,12 @@ impl Isel<'_> {
     /// `__builtin_setjmp` or `__builtin_longjmp`. No register survives the first.
     pub(super) fn builtin_jump(&mut self, inst: Inst, opcode: Opcode) -> Results {
         let buffer = Operand::value(self.input(inst, 0)).fixed(r(0));
-        let mut info = CallInfo::new(Signature::default(), CallFlags::empty());
-        info.clobbers = CALL_CLOBBERS;
-        let mut defs = Operands::new();
-        if self.at.func.op(inst) == Op::SetJump {
+        let (is_setting, mut clobbers) = (self.at.func.op(inst) == Op::SetJump, CALL_CLOBBERS);
+        if is_setting {
             let doubles = if self.features.vfp == 0 { 0..0 } else { regs::d_units(8..16) };
-            info.clobbers |= UnitSet::EMPTY.with(4..12).with(doubles);
-            defs.push(self.at.fixed_result(r(0)));
+            clobbers |= UnitSet::EMPTY.with(4..12).with(doubles);
         }
-        let aux = self.at.func.add_call_info(info);
-        self.at.emit(Head::from(opcode).with_aux(aux), &defs, &[buffer]);
-        defs.iter().filter_map(|def| def.as_value()).collect()
+        let info = CallInfo::new(Signature::default(), CallFlags::empty());
+        self.at.emit_call(opcode, info, clobbers, &[buffer], is_setting.then_some(r(0)))
     }
 }

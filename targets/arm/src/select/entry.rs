@@ -3,8 +3,8 @@
 
 use defuse_codegen::select::Selector;
 use defuse_mir::{
-    Constant, Error, Head, Inst, MemFlags, MemInfo, MemObject, Op, Operand, ParamRole, Result, Slot,
-    SlotData, SlotKind, Type, Value,
+    Constant, Error, Head, Inst, MemInfo, Op, Operand, ParamRole, Result, Slot, SlotData, SlotKind, Type,
+    Value,
 };
 use smallvec::SmallVec;
 
@@ -41,18 +41,13 @@ impl Isel<'_> {
                 Place::Words { first, regs, offset } => {
                     let slot = self.incoming_slot(first, regs, offset, words, &mut defs);
                     let address = self.at.func.constant(Type::I32, Constant::Slot(slot, 0));
-                    let mut mem = MemInfo::new(declared.ty, 4);
-                    (mem.object, mem.offset) = (MemObject::Slot(slot), Some(0));
-                    mem.flags
-                        .set(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE, regs == 0 && keeps_arguments);
-                    if is_copy { address } else { self.at.load(address, mem) }
+                    let is_kept = regs == 0 && keeps_arguments;
+                    if is_copy { address } else { self.at.load_argument(address, declared.ty, is_kept) }
                 }
             };
             self.at.func.replace_value(param, value);
         }
-        if signature.fixed_params.is_some()
-            && self.at.func.all_insts().any(|inst| self.at.func.op(inst) == Op::VaStart)
-        {
+        if self.at.reads_variadic_arguments() {
             let (first, regs) = (assignment.next_core, 4 - assignment.next_core);
             self.variadic_start =
                 Some(self.incoming_slot(first, regs, assignment.stack_bytes, regs.into(), &mut defs));

@@ -1,16 +1,14 @@
 //! Arguments, calls, returns and intrinsics.
 
-use defuse_codegen::select::{Results, Selector};
-use defuse_mir::{
-    CallFlags, CallInfo, Constant, Error, Head, Inst, Op, Operand, Result, Signature, Type, Value,
-};
+use defuse_codegen::select::{Call, Results, Selector};
+use defuse_mir::{CallFlags, CallInfo, Constant, Error, Inst, Op, Operand, Result, Signature, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::Isel;
 use crate::abi;
 use crate::btf::TRAP;
 use crate::insts::Opcode;
-use crate::regs::{ARGUMENTS, CALL_CLOBBERS, GPR, PACKET, RESULT};
+use crate::regs::{ARGUMENTS, CALL_CLOBBERS, PACKET, RESULT};
 
 type Operands = SmallVec<[Operand; 6]>;
 
@@ -24,21 +22,14 @@ impl Isel<'_> {
     }
 
     /// Emits what destroys the registers that a call does, and returns its result if it has one.
-    fn emit_call(&mut self, opcode: Opcode, mut info: CallInfo, uses: &[Operand]) -> Results {
-        let results: Results =
-            info.signature.returns.iter().map(|_| self.at.func.new_reg_value(GPR)).collect();
-        let defs: Operands = results.iter().map(|&result| Operand::value(result).fixed(RESULT)).collect();
-        info.clobbers = CALL_CLOBBERS;
-        let aux = self.at.func.add_call_info(info);
-        self.at.emit(Head::from(opcode).with_aux(aux), &defs, uses);
-        results
+    fn emit_call(&mut self, opcode: Opcode, info: CallInfo, uses: &[Operand]) -> Results {
+        let result = (!info.signature.returns.is_empty()).then_some(RESULT);
+        self.at.emit_call(opcode, info, CALL_CLOBBERS, uses, result)
     }
 
     pub(super) fn call(&mut self, inst: Inst) -> Result<Results> {
-        let (module, func) = (self.at.module, &*self.at.func);
-        let (info, callee) = (func.call_info(inst).expect("a call has one").clone(), func.arg(inst, 0));
-        let named =
-            func.as_symbol(callee).filter(|address| address.1 == 0).map(|address| module.symbol(address.0));
+        let Call { callee, args, info, .. } = self.at.call_at(inst);
+        let (module, named) = (self.at.module, self.at.named_callee(callee));
         if let Some(helper) = named.filter(|named| module.lookup(&named.name).is_none()) {
             let name = helper.display_name();
             let hint = if helper.name.starts_with(b"mem") { ": give it a small constant length" } else { "" };
@@ -51,8 +42,7 @@ impl Isel<'_> {
         }
         abi::check(&info.signature, "call")?;
         let mut uses = Operands::new();
-        for (index, reg) in (1..self.at.func.uses(inst).len()).zip(ARGUMENTS) {
-            let arg = self.at.func.arg(inst, index);
+        for (arg, reg) in args.into_iter().zip(ARGUMENTS) {
             // An optimiser passes nothing for a parameter that it has found unused.
             if self.at.func.is_undefined(arg) && named.is_some_and(|named| named.linkage.is_local()) {
                 continue;

@@ -22,7 +22,7 @@ use defuse_mir::{Block, Flags, Function, HashMap, IndexMap, Inst, Op, OperandKin
 use defuse_target::{Context, FileType};
 
 use crate::insts::{Opcode, Unit, guard_of};
-use crate::regs::{self, assigned};
+use crate::regs::{self};
 pub(crate) use asm::{Asm, Reference};
 pub(crate) use compound::{compound, new_value_jump};
 pub(crate) use packet::WIDTH;
@@ -147,10 +147,10 @@ pub(crate) fn lower(func: &Function, inst: Inst) -> Asm {
                 offset as i32
             }
             OperandKind::Imm => operand.as_imm().unwrap_or_default(),
-            _ => assigned(operand).0.into(),
+            _ => operand.assigned().0.into(),
         };
     }
-    guard_of(func, inst).map_or(asm, |(predicate, is_negated)| asm.when(assigned(predicate), is_negated))
+    guard_of(func, inst).map_or(asm, |(predicate, is_negated)| asm.when(predicate.assigned(), is_negated))
 }
 
 impl Encoder<'_> {
@@ -200,7 +200,7 @@ impl Encoder<'_> {
                 (asm.operands[at], asm.reference) = (offset, Reference::Tables);
             }
             _ if asm.unit() == Unit::Solo
-                && self.expand(&asm, func.uses(inst).get(3).map(|&it| assigned(it).0.into())) =>
+                && self.expand(&asm, func.uses(inst).get(3).map(|&it| it.assigned().0.into())) =>
             {
                 return;
             }

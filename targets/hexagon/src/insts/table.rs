@@ -2,7 +2,10 @@
 //!
 //! Where code picks a row by its distance from another, a comment says so.
 
-use defuse_mir::{Effects, OperandDesc};
+use defuse_mir::OperandDesc;
+use defuse_target::effects::{
+    BRANCH, CALL, FENCE, LOAD, ORDERED, PURE, RETURN, STORE, TAIL_CALL, TRAPS, UPDATE,
+};
 
 use super::Unit::*;
 use super::{Row, row};
@@ -17,18 +20,6 @@ const T: OperandDesc = OperandDesc::Tied(0);
 const T1: OperandDesc = OperandDesc::Tied(1);
 const EARLY_R: OperandDesc = OperandDesc::EarlyClobber(WORD);
 const EARLY_D: OperandDesc = OperandDesc::EarlyClobber(PAIR);
-
-const PURE: Effects = Effects::empty();
-const MAY_TRAP: Effects = Effects::MAY_TRAP;
-const LOAD: Effects = Effects::READS.union(MAY_TRAP);
-const STORE: Effects = Effects::WRITES.union(MAY_TRAP);
-const UPDATE: Effects = LOAD.union(STORE);
-const ORDERED: Effects = Effects::ORDERED;
-const ATOMIC: Effects = UPDATE.union(ORDERED);
-const CALL: Effects = ATOMIC.union(Effects::CALL);
-const END: Effects = Effects::TERMINATOR;
-const RETURN: Effects = END.union(Effects::RETURN);
-const TAIL_CALL: Effects = CALL.union(RETURN);
 
 const PSEUDO: Row = row(Pseudo, "", "");
 
@@ -412,7 +403,7 @@ defuse_target::instructions! {
     GotThreadOffset (R) (R, I) PURE => row(Load, "$a = memw($b+#$c@IEGOT)", "10010001100bbbbb--000ccccccaaaaa cs!");
     GotThreadIndex (R) (R, I) PURE => row(Alu, "$a = add($b,#$c@GDGOT)", "10110000000bbbbb--000ccccccaaaaa cs!");
     ThreadPointer (R) () PURE => row(Control, "$a = ugp", "0110101000001010--000000000aaaaa");
-    TableEntry (R) (R, I) MAY_TRAP => row(Load, "$a = memw($b<<#2+#$c)", "10011101100bbbbb--11cccc0ccaaaaa cu!");
+    TableEntry (R) (R, I) TRAPS => row(Load, "$a = memw($b<<#2+#$c)", "10011101100bbbbb--11cccc0ccaaaaa cu!");
     TableAddress (R) (I) PURE cheap => row(Control, "$a = add(pc,#$b@PCREL)", "0110101001001001--0bbbbbb00aaaaa bu!");
 
     // Instructions that have a packet to themselves.
@@ -424,9 +415,9 @@ defuse_target::instructions! {
     Breakpoint () () ORDERED => row(Solo, "brkpt", "0110110000100000--00000000000000");
     Prefetch () (R) ORDERED => row(Solo, "dcfetch($a+#0)", "10010100000aaaaa--00000000000000");
     // Loops around the locked accesses: an address, what is expected, the bits to flip, and the bits that count.
-    ExchangeW (EARLY_R, P) (R, R, R, R) ATOMIC => row(Solo, "", "");
+    ExchangeW (EARLY_R, P) (R, R, R, R) FENCE => row(Solo, "", "");
     // An address, what is expected, and what replaces it.
-    ExchangeD (EARLY_D, P) (R, D, D) ATOMIC => row(Solo, "", "");
+    ExchangeD (EARLY_D, P) (R, D, D) FENCE => row(Solo, "", "");
     // The load of a pair from an odd address at which nothing is mapped.
     Trap () () ORDERED => row(Solo, "", "");
 
@@ -452,57 +443,57 @@ defuse_target::instructions! {
         .or_if("1001011000011110--ntw0pp00011110");
 
     // Goes to the first successor if the predicate is true, or with a 1 if it is false.
-    Branch () (P, I) END => row(Jump, "", "");
-    JumpTable () (R) END => row(JumpReg, "jumpr $a", "01010010100aaaaa--00000000000000");
-    JumpIndirect () (R) END => row(JumpReg, "jumpr $a", "01010010100aaaaa--00000000000000");
+    Branch () (P, I) BRANCH => row(Jump, "", "");
+    JumpTable () (R) BRANCH => row(JumpReg, "jumpr $a", "01010010100aaaaa--00000000000000");
+    JumpIndirect () (R) BRANCH => row(JumpReg, "jumpr $a", "01010010100aaaaa--00000000000000");
 
     // Hardware loops. The first input is the number that the start shares with its end, which goes back to its
     // first successor until the count runs out. The encoder puts that successor's label in its place.
     Loop0 () (I, R) ORDERED => row(Control, "loop0($a,$b)", "01100000000bbbbb--0aaaaa000aa000 as2*");
     Loop0Imm () (I, I) ORDERED => row(Control, "loop0($a,#$b)", "01101001000bbbbb--0aaaaabbbaa0bb as2* bu");
-    EndLoop0 () (I) END => PSEUDO;
+    EndLoop0 () (I) BRANCH => PSEUDO;
 
     // Jumps to labels, which only the encoder makes. First compounds, and then the same comparisons of a new value.
-    Jump () (I) END => row(Jump, "jump$t $a", "0101100aaaaaaaaa--aaaaaaaaaaaaa0 as2*")
+    Jump () (I) BRANCH => row(Jump, "jump$t $a", "0101100aaaaaaaaa--aaaaaaaaaaaaa0 as2*")
         .or_if("01011100aanaaaaa--atw0ppaaaaaaa0 as2*");
-    JumpEq (P) (R, R, I) END
+    JumpEq (P) (R, R, I) BRANCH
         => row(Jump, "$a = cmp.eq($b,$c); if ($n$a.new) jump$t $d", "000101000nddbbbb--taccccddddddd0 br cr ds2*");
-    JumpGt (P) (R, R, I) END
+    JumpGt (P) (R, R, I) BRANCH
         => row(Jump, "$a = cmp.gt($b,$c); if ($n$a.new) jump$t $d", "000101001nddbbbb--taccccddddddd0 br cr ds2*");
-    JumpGtu (P) (R, R, I) END
+    JumpGtu (P) (R, R, I) BRANCH
         => row(Jump, "$a = cmp.gtu($b,$c); if ($n$a.new) jump$t $d", "000101010nddbbbb--taccccddddddd0 br cr ds2*");
-    JumpEqImm (P) (R, I, I) END
+    JumpEqImm (P) (R, I, I) BRANCH
         => row(Jump, "$a = cmp.eq($b,#$c); if ($n$a.new) jump$t $d", "000100a00nddbbbb--tcccccddddddd0 br cu ds2*");
-    JumpGtImm (P) (R, I, I) END
+    JumpGtImm (P) (R, I, I) BRANCH
         => row(Jump, "$a = cmp.gt($b,#$c); if ($n$a.new) jump$t $d", "000100a01nddbbbb--tcccccddddddd0 br cu ds2*");
-    JumpGtuImm (P) (R, I, I) END
+    JumpGtuImm (P) (R, I, I) BRANCH
         => row(Jump, "$a = cmp.gtu($b,#$c); if ($n$a.new) jump$t $d", "000100a10nddbbbb--tcccccddddddd0 br cu ds2*");
-    JumpEqMinusOne (P) (R, I, I) END
+    JumpEqMinusOne (P) (R, I, I) BRANCH
         => row(Jump, "$a = cmp.eq($b,#-1); if ($n$a.new) jump$t $d", "000100a11nddbbbb--t00000ddddddd0 br ds2*");
-    JumpGtMinusOne (P) (R, I, I) END
+    JumpGtMinusOne (P) (R, I, I) BRANCH
         => row(Jump, "$a = cmp.gt($b,#-1); if ($n$a.new) jump$t $d", "000100a11nddbbbb--t00001ddddddd0 br ds2*");
-    JumpOdd (P) (R, I, I) END
+    JumpOdd (P) (R, I, I) BRANCH
         => row(Jump, "$a = tstbit($b,#0); if ($n$a.new) jump$t $d", "000100a11nddbbbb--t00011ddddddd0 br ds2*");
-    NewJumpEq () (R, R, I) END
+    NewJumpEq () (R, R, I) BRANCH
         => row(LoadJump, "if ($ncmp.eq($a.new,$b)) jump$t $c", "001000000ncc0aaa--tbbbbbccccccc0 av cs2*");
-    NewJumpGt () (R, R, I) END
+    NewJumpGt () (R, R, I) BRANCH
         => row(LoadJump, "if ($ncmp.gt($a.new,$b)) jump$t $c", "001000001ncc0aaa--tbbbbbccccccc0 av cs2*");
-    NewJumpGtu () (R, R, I) END
+    NewJumpGtu () (R, R, I) BRANCH
         => row(LoadJump, "if ($ncmp.gtu($a.new,$b)) jump$t $c", "001000010ncc0aaa--tbbbbbccccccc0 av cs2*");
-    NewJumpEqImm () (R, I, I) END
+    NewJumpEqImm () (R, I, I) BRANCH
         => row(LoadJump, "if ($ncmp.eq($a.new,#$b)) jump$t $c", "001001000ncc0aaa--tbbbbbccccccc0 av bu cs2*");
-    NewJumpGtImm () (R, I, I) END
+    NewJumpGtImm () (R, I, I) BRANCH
         => row(LoadJump, "if ($ncmp.gt($a.new,#$b)) jump$t $c", "001001001ncc0aaa--tbbbbbccccccc0 av bu cs2*");
-    NewJumpGtuImm () (R, I, I) END
+    NewJumpGtuImm () (R, I, I) BRANCH
         => row(LoadJump, "if ($ncmp.gtu($a.new,#$b)) jump$t $c", "001001010ncc0aaa--tbbbbbccccccc0 av bu cs2*");
-    NewJumpEqMinusOne () (R, I, I) END
+    NewJumpEqMinusOne () (R, I, I) BRANCH
         => row(LoadJump, "if ($ncmp.eq($a.new,#-1)) jump$t $c", "001001100ncc0aaa--t00000ccccccc0 av cs2*");
-    NewJumpGtMinusOne () (R, I, I) END
+    NewJumpGtMinusOne () (R, I, I) BRANCH
         => row(LoadJump, "if ($ncmp.gt($a.new,#-1)) jump$t $c", "001001101ncc0aaa--t00000ccccccc0 av cs2*");
-    NewJumpOdd () (R, I, I) END
+    NewJumpOdd () (R, I, I) BRANCH
         => row(LoadJump, "if ($ntstbit($a.new,#0)) jump$t $c", "001001011ncc0aaa--t00000ccccccc0 av cs2*");
-    NewJumpLt () (R, R, I) END
+    NewJumpLt () (R, R, I) BRANCH
         => row(LoadJump, "if ($ncmp.gt($b,$a.new)) jump$t $c", "001000011ncc0aaa--tbbbbbccccccc0 av cs2*");
-    NewJumpLtu () (R, R, I) END
+    NewJumpLtu () (R, R, I) BRANCH
         => row(LoadJump, "if ($ncmp.gtu($b,$a.new)) jump$t $c", "001000100ncc0aaa--tbbbbbccccccc0 av cs2*");
 }

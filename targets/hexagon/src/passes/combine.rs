@@ -6,11 +6,11 @@
 
 use std::iter::successors;
 
-use defuse_mir::{Effects, Flags, Function, Inst, Op, Operand, Reg, Result};
+use defuse_mir::{Effects, Flags, Function, Inst, Op, Operand, Reg, Result, Walk};
 use defuse_target::{Context, Pass};
 
 use crate::insts::Opcode;
-use crate::regs::{self, assigned};
+use crate::regs::{self};
 use crate::schedule::stores_new_value;
 
 pub(crate) const COPY_TO_COMBINE: Pass =
@@ -22,18 +22,10 @@ const WINDOW: usize = 12;
 const STORE_RANGE: usize = 4;
 
 fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
-    let mut next_block = Some(func.entry());
-    while let Some(block) = next_block {
-        next_block = func.next_block(block);
-        let mut next = func.first_inst(block);
-        while let Some(inst) = next {
-            next = func.next_inst(inst);
-            if let Some(counter) = Transfer::of(func, inst).and_then(|first| pair_up(func, first)) {
-                context.count(counter);
-                while let Some(removed) = next.filter(|&next| func.is_removed(next)) {
-                    next = func.next_inst(removed);
-                }
-            }
+    let mut walk = Walk::new(func);
+    while let Some(inst) = walk.next(func) {
+        if let Some(counter) = Transfer::of(func, inst).and_then(|first| pair_up(func, first)) {
+            context.count(counter);
         }
     }
     Ok(())
@@ -52,7 +44,7 @@ impl Transfer {
         let is_transfer = matches!(Opcode::of(func, inst)?, Opcode::Move | Opcode::MoveImm);
         (is_transfer && !func.flags(inst).contains(Flags::PREDICATED)).then(|| Transfer {
             inst,
-            to: assigned(func.defs(inst)[0]),
+            to: func.defs(inst)[0].assigned(),
             from: func.uses(inst)[0],
         })
     }

@@ -9,7 +9,7 @@ use defuse_target::{Context, Pass};
 use smallvec::SmallVec;
 
 use crate::insts::{Opcode, add_guard};
-use crate::regs::{self, assigned};
+use crate::regs::{self};
 
 pub(crate) const FORWARD_COPIES: Pass =
     Pass::optional("hexagon-forward-copies", "lets the readers of a copy take its source", run);
@@ -46,7 +46,7 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
                 && !func.flags(inst).contains(Flags::PREDICATED)
                 && copies.len() < MAX_COPIES
             {
-                copies.push((assigned(func.defs(inst)[0]), assigned(func.uses(inst)[0])));
+                copies.push((func.defs(inst)[0].assigned(), func.uses(inst)[0].assigned()));
             }
         }
     }

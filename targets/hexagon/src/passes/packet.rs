@@ -8,7 +8,7 @@ use defuse_target::Timing;
 use smallvec::SmallVec;
 
 use crate::insts::{Opcode, Unit, guard_of};
-use crate::regs::{self, assigned};
+use crate::regs::{self};
 use crate::schedule::{produces_new_value, stores_new_value};
 
 /// Stands for the registers of the hardware loop, in sets of units.
@@ -53,7 +53,7 @@ impl Member {
         let Some(opcode) = opcode else { return this };
         this.unit = opcode.row().unit;
         this.guard = guard_of(func, inst)
-            .map(|(predicate, is_negated)| Guard { predicate: assigned(predicate), is_negated });
+            .map(|(predicate, is_negated)| Guard { predicate: predicate.assigned(), is_negated });
         this.words = opcode.words(func.operands(inst), this.guard.is_some()).expect("its operands fit");
         let named = if this.unit.is_branch() || this.guard.is_some() {
             &uses[..opcode.desc().uses.len()]
@@ -69,7 +69,7 @@ impl Member {
         }
         if opcode == Opcode::Branch {
             this.guard =
-                Some(Guard { predicate: assigned(uses[0]), is_negated: uses[1].as_imm() == Some(1) });
+                Some(Guard { predicate: uses[0].assigned(), is_negated: uses[1].as_imm() == Some(1) });
             this.reads = 0;
         }
         this
@@ -95,7 +95,7 @@ impl Member {
     pub(super) fn new_value(&self, func: &Function) -> Option<Reg> {
         let is_split = self.is_new && self.guard.is_none();
         self.opcode.filter(|&opcode| produces_new_value(opcode) && self.guard.is_none() && !is_split)?;
-        Some(assigned(func.defs(self.inst)[0]))
+        Some(func.defs(self.inst)[0].assigned())
     }
 }
 

@@ -1,9 +1,9 @@
 //! Calls, tail calls and returns.
 
-use defuse_codegen::select::{Results, Selector};
+use defuse_codegen::select::{Call, Results, Selector};
 use defuse_mir::{
-    AbiParam, CallFlags, CallInfo, Constant, Error, Head, Inst, MemInfo, Operand, ParamRole, Result,
-    Signature, Type, Value,
+    AbiParam, CallFlags, CallInfo, Error, Head, Inst, MemInfo, Operand, ParamRole, Result, Signature, Type,
+    Value,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -19,35 +19,34 @@ type Operands = SmallVec<[Operand; 8]>;
 
 impl Isel<'_> {
     pub(super) fn call(&mut self, inst: Inst) -> Result<Results> {
-        let info = self.at.func.call_info(inst).expect("a call has one").clone();
+        let call = self.at.call_at(inst);
+        let info = &call.info;
         if info.flags.contains(CallFlags::MUST_TAIL) {
             return Err(Error::new(
                 "this `musttail` call cannot be a tail call on Hexagon: it has arguments on the stack, or variadic ones",
             ));
         }
         abi::check(&info.signature)?;
-        let args: SmallVec<[Value; 8]> = self.at.func.args(inst).collect();
         let has_copies =
             info.signature.params.iter().any(|param| matches!(param.role, ParamRole::ByValue(_)));
         let align = if has_copies { Assignment::new(&info.signature.params).stack_align as i32 } else { 0 };
         if align <= 8 {
-            return Ok(self.call_value(args[0], &args[1..], info, false));
+            return Ok(self.call_value(call, false));
         }
         // An argument needs more alignment than the stack has, so the stack pointer moves down for the call.
         (self.at.func.frame.is_dynamic, self.at.func.frame.has_frame_pointer) = (true, true);
         let top = self.emit(Opcode::StackAddress, &[0.into()]);
         let aligned = self.binary(Opcode::AndImm, top, -align);
         self.emit_inst(Opcode::SetStack, &[aligned.into()]);
-        let results = self.call_value(args[0], &args[1..], info, false);
+        let results = self.call_value(call, false);
         self.emit_inst(Opcode::SetStack, &[top.into()]);
         Ok(results)
     }
 
     /// Calls a function of the run-time library.
     pub(super) fn call_helper(&mut self, name: &str, signature: Signature, args: &[Value]) -> Results {
-        let helper = self.at.module.import(name);
-        let callee = self.at.func.constant(Type::I32, Constant::Symbol(helper, 0));
-        self.call_value(callee, args, CallInfo::new(signature, CallFlags::NO_UNWIND), false)
+        let call = self.at.helper_call(name, args, signature);
+        self.call_value(call, false)
     }
 
     /// The linker turns this call of a thread-local variable into one of `__tls_get_addr`.
@@ -56,10 +55,9 @@ impl Isel<'_> {
         self.emit_call(Opcode::CallThreadAddress, &[variable, Operand::value(index).fixed(r(0))], info)[0]
     }
 
-    fn call_value(&mut self, callee: Value, args: &[Value], info: CallInfo, is_tail: bool) -> Results {
-        let mut uses = self.pass(&info.signature.params, args);
-        let is_direct =
-            !self.processor.long_calls && self.at.func.as_symbol(callee).is_some_and(|it| it.1 == 0);
+    fn call_value(&mut self, Call { callee, args, info, .. }: Call, is_tail: bool) -> Results {
+        let mut uses = self.pass(&info.signature.params, &args);
+        let is_direct = !self.processor.long_calls && self.at.named_callee(callee).is_some();
         let (opcode, target) = match (is_direct, is_tail) {
             (true, false) => (Opcode::Call, Operand::constant(callee)),
             (true, true) => (Opcode::TailCall, Operand::constant(callee)),
@@ -71,18 +69,14 @@ impl Isel<'_> {
         self.emit_call(opcode, &uses, info)
     }
 
-    fn emit_call(&mut self, opcode: Opcode, uses: &[Operand], mut info: CallInfo) -> Results {
+    fn emit_call(&mut self, opcode: Opcode, uses: &[Operand], info: CallInfo) -> Results {
         let is_tail = matches!(opcode, Opcode::TailCall | Opcode::TailCallReg);
         let places = Assignment::new(if is_tail { &[] } else { &info.signature.returns }).places;
         let result = |place| match place {
-            Place::Reg(reg) => self.at.fixed_result(reg),
+            Place::Reg(reg) => reg,
             Place::Stack(_) => unreachable!("legal results fit in registers"),
         };
-        let defs: Operands = places.into_iter().map(result).collect();
-        info.clobbers = CALL_CLOBBERS;
-        let aux = self.at.func.add_call_info(info);
-        self.at.emit(Head::from(opcode).with_aux(aux), &defs, uses);
-        defs.iter().filter_map(|def| def.as_value()).collect()
+        self.at.emit_call(opcode, info, CALL_CLOBBERS, uses, places.into_iter().map(result))
     }
 
     /// Stores the `args` that go on the stack, and returns the others, fixed to their registers.
@@ -140,9 +134,7 @@ impl Isel<'_> {
     pub(super) fn ret(&mut self, inst: Inst) -> Result<()> {
         let returns = self.at.func.signature.returns.clone();
         if let Some(call) = self.at.tail_call_before(inst).filter(|&call| self.can_be_tail_call(call)) {
-            let info = self.at.func.call_info(call).expect("a call has one").clone();
-            let args: SmallVec<[Value; 8]> = self.at.func.args(call).collect();
-            self.call_value(args[0], &args[1..], info, true);
+            self.call_value(self.at.call_at(call), true);
             self.at.func.remove(call);
             return Ok(());
         }

@@ -1,8 +1,7 @@
 //! A function's own arguments. They are lowered to generic instructions, which are then selected like any others.
 
 use defuse_mir::{
-    Constant, Error, Inst, MemFlags, MemInfo, MemObject, Op, Operand, ParamRole, Result, Slot, SlotData,
-    SlotKind, Type, Value,
+    Constant, Error, Inst, MemInfo, Op, Operand, ParamRole, Result, SlotData, SlotKind, Type, Value,
 };
 use smallvec::smallvec;
 
@@ -25,31 +24,19 @@ impl Isel<'_> {
                     defs.push(Operand::value(param).fixed(reg));
                     continue;
                 }
-                (Place::Stack(offset), ParamRole::ByValue(bytes)) => self.incoming(offset, bytes).1,
+                (Place::Stack(offset), ParamRole::ByValue(bytes)) => self.at.incoming_area(offset, bytes, 8),
                 (Place::Stack(offset), _) => {
-                    let (slot, address) = self.incoming(offset, declared.ty.bytes());
-                    let mut mem = MemInfo::new(declared.ty, declared.ty.bytes().into());
-                    (mem.object, mem.offset) = (MemObject::Slot(slot), Some(0));
-                    mem.flags = MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE;
-                    self.at.load(address, mem)
+                    let area = self.at.incoming_area(offset, declared.ty.bytes(), 8);
+                    self.at.load_argument(area, declared.ty, true)
                 }
             };
             self.at.func.replace_value(param, value);
         }
-        let func = &*self.at.func;
-        if signature.fixed_params.is_some() && func.all_insts().any(|inst| func.op(inst) == Op::VaStart) {
+        if self.at.reads_variadic_arguments() {
             self.save_variadic(&assignment, &mut defs);
         }
         self.at.func.rewrite(entry, Op::Entry, &defs, &[]);
         Ok(())
-    }
-
-    /// The slot of an argument on the stack, and its address.
-    fn incoming(&mut self, offset: u32, bytes: u32) -> (Slot, Value) {
-        let mut data = SlotData::new(SlotKind::Incoming, bytes.into(), 1 << offset.trailing_zeros().min(3));
-        data.offset = offset.into();
-        let slot = self.at.func.frame.slots.push(data);
-        (slot, self.at.func.constant(Type::I32, Constant::Slot(slot, 0)))
     }
 
     /// Stores the argument registers that named parameters leave. A `va_list` runs through those, and then
@@ -65,7 +52,7 @@ impl Isel<'_> {
             defs.push(Operand::value(word).fixed(r(number)));
             self.at.store(address, word, MemInfo::new(Type::I32, 4));
         }
-        let overflow = self.incoming(assignment.stack_bytes.next_multiple_of(4), 0).1;
+        let overflow = self.at.incoming_area(assignment.stack_bytes.next_multiple_of(4), 0, 8);
         self.variadic = Some([place_of(self, assignment.next_reg), place_of(self, ARGUMENT_REGS), overflow]);
     }
 

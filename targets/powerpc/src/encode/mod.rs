@@ -235,7 +235,7 @@ impl Encoder<'_> {
         {
             *number = match operand.kind() {
                 OperandKind::Imm | OperandKind::Const => operand.as_imm().unwrap_or_default().into(),
-                _ => operand.as_reg().expect("every value has a register").0.into(),
+                _ => operand.assigned().0.into(),
             };
         }
         asm.is_record = defs.len() > desc.defs.len();

@@ -1,7 +1,7 @@
 //! Turns stack slots into offsets, and the allocator's copies, spills and reloads into instructions.
 
 use defuse_codegen::frame::slot_of;
-use defuse_mir::{Builder, Effects, Function, Head, Inst, Op, Operand, Reg, SlotKind, Type};
+use defuse_mir::{Builder, Effects, Function, Head, Inst, Op, Operand, Reg, SlotKind, Type, Walk};
 
 use super::Layout;
 use crate::features::{Features, Isa};
@@ -13,23 +13,14 @@ use crate::regs::{self, CR, FPR, GPR, MACHINE, R0, SP, r};
 /// Lowers the function, and returns its calls through pointers.
 pub(super) fn run(func: &mut Function, features: &Features, layout: &Layout) -> Vec<Inst> {
     let mut indirect_calls = Vec::new();
-    let mut next_block = Some(func.entry());
-    while let Some(block) = next_block {
-        next_block = func.next_block(block);
-        let mut next = func.first_inst(block);
-        while let Some(inst) = next {
-            next = func.next_inst(inst);
-            match Opcode::of(func, inst) {
-                Some(CallReg) => indirect_calls.push(inst),
-                opcode => lower(func, features, layout, inst, opcode),
-            }
+    let mut walk = Walk::new(func);
+    while let Some(inst) = walk.next(func) {
+        match Opcode::of(func, inst) {
+            Some(CallReg) => indirect_calls.push(inst),
+            opcode => lower(func, features, layout, inst, opcode),
         }
     }
     indirect_calls
-}
-
-fn reg(operand: Operand) -> Reg {
-    operand.as_reg().expect("every value has a register")
 }
 
 /// The register and offset of `operand`, if it is the stack pointer or a slot's address.
@@ -46,9 +37,9 @@ fn lower(func: &mut Function, features: &Features, layout: &Layout, inst: Inst, 
     let operand = |index: usize| func.operands(inst)[index];
     let place = |index| locate(func, layout, operand(index)).expect("it is a slot's address");
     match (func.op(inst), opcode) {
-        (Op::Copy, _) => return copy(func, inst, reg(operand(0)), reg(operand(1))),
+        (Op::Copy, _) => return copy(func, inst, operand(0).assigned(), operand(1).assigned()),
         (op @ (Op::Spill | Op::Reload), _) => {
-            let (data, (base, offset)) = (reg(operand(0)), place(1));
+            let (data, (base, offset)) = (operand(0).assigned(), place(1));
             spill(&mut func.before(inst), features, op == Op::Reload, data, base, offset);
         }
         (_, Some(opcode @ (SlotAddress | StackAddress | DynamicBottom))) => {
@@ -57,14 +48,14 @@ fn lower(func: &mut Function, features: &Features, layout: &Layout, inst: Inst, 
                 StackAddress => (SP, immediate(func, inst, 0).into()),
                 _ => (SP, func.frame.outgoing_bytes.into()),
             };
-            let to = reg(operand(0));
+            let to = operand(0).assigned();
             add_constant(&mut func.before(inst), features, to, base, offset);
             func.name_as_if_made_before(inst);
         }
         (_, Some(opcode)) if matches!(opcode.access(), Some((_, Indexing::Offset))) => {
             let Some((base, start)) = locate(func, layout, operand(1)) else { return };
             let (data, offset) =
-                (reg(operand(0)), start.wrapping_add(operand(2).as_imm().unwrap_or_default().into()));
+                (operand(0).assigned(), start.wrapping_add(operand(2).as_imm().unwrap_or_default().into()));
             if opcode.reaches(features, offset) {
                 func.set_operand(inst, 1, base.into());
                 return func.set_operand(inst, 2, Operand::imm(offset as i32));

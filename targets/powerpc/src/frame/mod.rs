@@ -9,7 +9,7 @@
 mod lower;
 
 use defuse_codegen::frame;
-use defuse_mir::{Builder, Effects, Frame, Function, Inst, Op, Operand, Reg, Result};
+use defuse_mir::{Builder, Frame, Function, Inst, Operand, Reg, Result};
 use defuse_target::Context;
 use smallvec::SmallVec;
 
@@ -136,10 +136,7 @@ pub(crate) fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> 
             [only] => context.optimizes(func) && context.analyses.loops(func).depth(func.block_of(only)) != 0,
             _ => true,
         };
-    let first = func
-        .insts(placement.prologue)
-        .find(|&inst| func.op(inst) != Op::Entry)
-        .expect("a block has a terminator");
+    let first = placement.start(func);
     let before = func.prev_inst(first);
     for &place in if saves_toc_once { std::slice::from_ref(&first) } else { indirect_calls } {
         access(&mut func.before(place), features, Std, TOC, SP, TOC_SAVE.into());
@@ -157,13 +154,8 @@ fn overwrites_link(func: &Function, inst: Inst) -> bool {
 }
 
 fn needs_frame(func: &Function, inst: Inst) -> bool {
-    frame::written_units(func, inst).intersects(&CALLEE_SAVED)
+    frame::is_needed_by(func, inst, &CALLEE_SAVED, SP)
         || overwrites_link(func, inst)
-        || func.effects(inst) & (Effects::CALL | Effects::RETURN) == Effects::CALL
-        || func
-            .uses(inst)
-            .iter()
-            .any(|&input| input.as_reg() == Some(SP) || frame::slot_of(func, input).is_some())
         || matches!(Opcode::of(func, inst), Some(StackAddress | DynamicBottom))
 }
 

@@ -1,9 +1,9 @@
 //! Calls, tail calls and returns.
 
-use defuse_codegen::select::{Results, Selector};
+use defuse_codegen::select::{Call, Results, Selector};
 use defuse_mir::{
-    AbiParam, CallFlags, CallInfo, Constant, Error, Extension, Head, Inst, MemInfo, Op, Operand, ParamRole,
-    Result, Signature, Type, Value,
+    AbiParam, CallFlags, CallInfo, Error, Extension, Head, Inst, MemInfo, Op, Operand, ParamRole, Result,
+    Signature, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -24,24 +24,12 @@ impl Isel<'_> {
                 "this `musttail` call cannot be a tail call on PowerPC: it has more arguments than its function, or may change the TOC pointer",
             ));
         }
-        self.emit_generic_call(inst, false)
+        self.emit_call(self.at.call_at(inst), false)
     }
 
-    fn emit_generic_call(&mut self, inst: Inst, is_tail: bool) -> Result<Results> {
-        let info = self.at.func.call_info(inst).expect("a call has one").clone();
-        let args: SmallVec<[Value; 8]> = self.at.func.args(inst).collect();
-        self.emit_call(args[0], &args[1..], info, is_tail)
-    }
-
-    fn emit_call(
-        &mut self,
-        callee: Value,
-        args: &[Value],
-        mut info: CallInfo,
-        is_tail: bool,
-    ) -> Result<Results> {
-        let mut uses = self.pass(&info.signature, args, is_tail)?;
-        let (opcode, target) = if self.at.func.as_symbol(callee).is_some_and(|address| address.1 == 0) {
+    fn emit_call(&mut self, Call { callee, args, info, .. }: Call, is_tail: bool) -> Result<Results> {
+        let mut uses = self.pass(&info.signature, &args, is_tail)?;
+        let (opcode, target) = if self.at.named_callee(callee).is_some() {
             (if is_tail { Opcode::TailCall } else { Opcode::Call }, Operand::constant(callee))
         } else {
             // A global entry point finds its TOC from its own address in `r12`.
@@ -52,11 +40,7 @@ impl Isel<'_> {
         };
         uses.insert(0, target);
         let regs = if is_tail { SmallVec::new() } else { abi::result_registers(&info.signature.returns)? };
-        let defs: Operands = regs.into_iter().map(|reg| self.at.fixed_result(reg)).collect();
-        info.clobbers = CALL_CLOBBERS;
-        let aux = self.at.func.add_call_info(info);
-        self.at.emit(Head::from(opcode).with_aux(aux), &defs, &uses);
-        Ok(defs.iter().filter_map(|def| def.as_value()).collect())
+        Ok(self.at.emit_call(opcode, info, CALL_CLOBBERS, &uses, regs))
     }
 
     /// `value` in a register, extended to a doubleword as `param` says.
@@ -190,10 +174,8 @@ impl Isel<'_> {
             self.add_number(address, bytes.start.into()),
             self.integer(bytes.len() as i64),
         ];
-        let memcpy = Constant::Symbol(self.at.module.import("memcpy"), 0);
-        let callee = self.at.func.constant(Type::I64, memcpy);
-        let info = CallInfo::new(Signature::new(&[Type::I64; 3], &[]), CallFlags::NO_UNWIND);
-        self.emit_call(callee, &args, info, false).map(drop)
+        let call = self.at.helper_call("memcpy", &args, Signature::new(&[Type::I64; 3], &[]));
+        self.emit_call(call, false).map(drop)
     }
 
     pub(super) fn ret(&mut self, inst: Inst) -> Result<()> {
@@ -201,7 +183,7 @@ impl Isel<'_> {
         if let Some(call) = self.at.tail_call_before(inst)
             && self.can_be_tail_call(call, &returns)?
         {
-            self.emit_generic_call(call, true)?;
+            self.emit_call(self.at.call_at(call), true)?;
             self.at.func.remove(call);
             return Ok(());
         }
@@ -216,17 +198,10 @@ impl Isel<'_> {
     fn can_be_tail_call(&self, call: Inst, own_results: &[AbiParam]) -> Result<bool> {
         let func = &*self.at.func;
         let signature = &func.call_info(call).expect("a call has one").signature;
-        let callee = func
-            .as_symbol(func.arg(call, 0))
-            .filter(|address| address.1 == 0)
-            .map(|address| self.at.module.symbol(address.0));
-        // A linker turns a call of a missing weak function into nothing, and a jump to one would fall through.
-        let is_reachable = match callee {
-            Some(declared) if self.features.pc_relative => {
-                declared.is_defined() || declared.linkage != defuse_mir::Linkage::Weak
-            }
-            Some(declared) => abi::shares_toc(declared),
-            None => self.features.pc_relative,
+        let callee = func.arg(call, 0);
+        let is_reachable = match self.features.pc_relative {
+            true => !self.at.may_be_missing(callee),
+            false => self.at.named_callee(callee).is_some_and(abi::shares_toc),
         };
         let extends_alike = |(own, given): (&AbiParam, &AbiParam)| {
             own.ty != Type::I32 || own.extension == Extension::None || own.extension == given.extension
@@ -250,11 +225,8 @@ impl Isel<'_> {
     pub(super) fn builtin_jump(&mut self, inst: Inst, opcode: Opcode) -> Results {
         let buffer = Operand::value(self.input(inst, 0)).fixed(r(3));
         let is_setting = self.at.func.op(inst) == Op::SetJump;
-        let mut info = CallInfo::new(Signature::default(), CallFlags::empty());
-        info.clobbers = if is_setting { CALL_CLOBBERS | ALLOCATABLE } else { CALL_CLOBBERS };
-        let defs: Operands = is_setting.then(|| self.at.fixed_result(r(3))).into_iter().collect();
-        let aux = self.at.func.add_call_info(info);
-        self.at.emit(Head::from(opcode).with_aux(aux), &defs, &[buffer]);
-        defs.iter().filter_map(|def| def.as_value()).collect()
+        let info = CallInfo::new(Signature::default(), CallFlags::empty());
+        let clobbers = if is_setting { CALL_CLOBBERS | ALLOCATABLE } else { CALL_CLOBBERS };
+        self.at.emit_call(opcode, info, clobbers, &[buffer], is_setting.then_some(r(3)))
     }
 }

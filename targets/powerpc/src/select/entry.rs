@@ -3,8 +3,7 @@
 
 use defuse_codegen::select::Selector;
 use defuse_mir::{
-    Constant, Error, Inst, MemFlags, MemInfo, MemObject, Op, Operand, ParamRole, Result, Slot, SlotData,
-    SlotKind, Type, Value,
+    Constant, Error, Inst, MemInfo, Op, Operand, ParamRole, Result, Slot, SlotData, SlotKind, Type, Value,
 };
 
 use super::Isel;
@@ -42,18 +41,13 @@ impl Isel<'_> {
                 }
                 (None, None) => {
                     let slot = self.incoming_slot(place, true, &mut defs);
-                    let mut mem = MemInfo::new(declared.ty, declared.ty.bytes().into());
-                    (mem.object, mem.offset) = (MemObject::Slot(slot), Some(0));
-                    mem.flags.set(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE, keeps_arguments);
-                    let address = self.at.func.constant(Type::I64, Constant::Slot(slot, 0));
-                    self.at.load(address, mem)
+                    let area = self.at.func.constant(Type::I64, Constant::Slot(slot, 0));
+                    self.at.load_argument(area, declared.ty, keeps_arguments)
                 }
             };
             self.at.func.replace_value(param, value);
         }
-        if signature.fixed_params.is_some()
-            && self.at.func.all_insts().any(|inst| self.at.func.op(inst) == Op::VaStart)
-        {
+        if self.at.reads_variadic_arguments() {
             let rest = Place {
                 reg: None,
                 offset: assignment.bytes,

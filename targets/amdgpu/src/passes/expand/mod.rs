@@ -7,7 +7,7 @@ mod float;
 mod int;
 
 use defuse_mir::{
-    Builder, FloatCond, Function, Head, Inst, IntCond, MathFn, Module, Op, Result, Type, Value,
+    Builder, FloatCond, Function, Head, Inst, IntCond, MathFn, Module, Op, Result, Type, Value, Walk,
 };
 use defuse_target::{Context, Pass};
 
@@ -22,19 +22,13 @@ struct Expander<'a> {
 }
 
 fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
-    let mut next_block = Some(func.entry());
-    while let Some(block) = next_block {
-        next_block = func.next_block(block);
-        let mut next = func.first_inst(block);
-        while let Some(inst) = next {
-            next = func.next_inst(inst);
-            if func.defs(inst).len() == 1
-                && !func.uses(inst).is_empty()
-                && let Some(value) =
-                    (Expander { at: func.before(inst), module: context.module }).expand(inst)?
-            {
-                func.replace_inst(inst, value);
-            }
+    let mut walk = Walk::new(func);
+    while let Some(inst) = walk.next(func) {
+        if func.defs(inst).len() == 1
+            && !func.uses(inst).is_empty()
+            && let Some(value) = (Expander { at: func.before(inst), module: context.module }).expand(inst)?
+        {
+            func.replace_inst(inst, value);
         }
     }
     Ok(())

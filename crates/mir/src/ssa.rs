@@ -5,18 +5,19 @@
 
 use std::rc::Rc;
 
-use defuse_mir::analysis::DomTree;
-use defuse_mir::entity::EntityRef;
-use defuse_mir::{Block, Constant, Function, Inst, Op, Type, Value};
-use defuse_target::Context;
+use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
+
+use crate::analysis::DomTree;
+use crate::{Block, Constant, Function, Type, Value};
 
 /// For each block, the joins at which its dominance ends.
 #[derive(Debug)]
-pub(crate) struct Frontiers(Vec<SmallVec<[Block; 2]>>);
+pub struct Frontiers(Vec<SmallVec<[Block; 2]>>);
 
 impl Frontiers {
-    pub(crate) fn new(func: &Function, dominators: &DomTree) -> Frontiers {
+    /// Analyses `func`, whose dominator tree is `dominators`.
+    pub fn new(func: &Function, dominators: &DomTree) -> Frontiers {
         let mut frontiers = vec![SmallVec::new(); func.block_count()];
         for &join in dominators.preorder().iter().filter(|&&block| func.predecessor_count(block) > 1) {
             for edge in func.predecessors(join) {
@@ -34,7 +35,7 @@ impl Frontiers {
     }
 
     /// Calls `mark` for the iterated frontier of `blocks`. It tells whether a block is new.
-    pub(crate) fn spread(&self, blocks: &mut Vec<Block>, mut mark: impl FnMut(Block) -> bool) {
+    pub fn spread(&self, blocks: &mut Vec<Block>, mut mark: impl FnMut(Block) -> bool) {
         while let Some(block) = blocks.pop() {
             blocks.extend(self.0[block.index()].iter().filter(|&&join| mark(join)));
         }
@@ -42,7 +43,7 @@ impl Frontiers {
 }
 
 /// What one block knows of the variable whose number it has.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 struct State {
     variable: u32,
     is_join: bool,
@@ -50,8 +51,9 @@ struct State {
     at_end: Option<Value>,
 }
 
-/// Serves while the control-flow graph stays as it is.
-pub(crate) struct Ssa {
+/// Finds the values of variables in a finished graph. It serves while the graph stays as it is.
+#[derive(Debug)]
+pub struct Ssa {
     dominators: Rc<DomTree>,
     frontiers: Frontiers,
     states: Vec<State>,
@@ -64,8 +66,8 @@ pub(crate) struct Ssa {
 }
 
 impl Ssa {
-    pub(crate) fn new(func: &Function, cx: &mut Context<'_>) -> Ssa {
-        let dominators = cx.analyses.dominators(func);
+    /// Starts on `func`, whose dominator tree is `dominators`.
+    pub fn new(func: &Function, dominators: Rc<DomTree>) -> Ssa {
         Ssa {
             frontiers: Frontiers::new(func, &dominators),
             dominators,
@@ -78,7 +80,7 @@ impl Ssa {
     }
 
     /// Starts on a variable of type `ty`. All its definitions come before the first read.
-    pub(crate) fn begin(&mut self, ty: Type) {
+    pub fn begin(&mut self, ty: Type) {
         (self.variable, self.ty) = (self.variable + 1, ty);
         self.defining.clear();
     }
@@ -92,14 +94,14 @@ impl Ssa {
     }
 
     /// Says that the variable is `value` at the end of `block`.
-    pub(crate) fn define(&mut self, block: Block, value: Value) {
+    pub fn define(&mut self, block: Block, value: Value) {
         if Ssa::state(&mut self.states, self.variable, block).at_end.replace(value).is_none() {
             self.defining.push(block);
         }
     }
 
     /// The value of the variable on entry to `block`.
-    pub(crate) fn read(&mut self, func: &mut Function, block: Block) -> Value {
+    pub fn read(&mut self, func: &mut Function, block: Block) -> Value {
         if let [only] = self.defining[..]
             && only != block
             && self.dominators.dominates(only, block)
@@ -147,38 +149,5 @@ impl Ssa {
         };
         path.iter().for_each(|block| self.states[block.index()].at_start = Some(value));
         value
-    }
-
-    /// Removes the loads and stores among `accesses`, which are all that touch one variable of type
-    /// `ty`. Those of one block are together and in order. A lifetime marker makes the variable undefined.
-    pub(crate) fn promote(&mut self, func: &mut Function, ty: Type, accesses: &[Inst]) {
-        self.begin(ty);
-        let mut exposed = SmallVec::<[Inst; 8]>::new();
-        let mut current: Option<(Block, Value)> = None;
-        for &inst in accesses {
-            let block = func.block_of(inst);
-            let value = match (func.op(inst), current.filter(|known| known.0 == block)) {
-                (Op::Load, Some((_, value))) => {
-                    func.replace_inst(inst, value);
-                    continue;
-                }
-                (Op::Load, None) => {
-                    exposed.push(inst);
-                    continue;
-                }
-                (Op::Store, _) => {
-                    let value = func.arg(inst, 1);
-                    func.remove(inst);
-                    value
-                }
-                _ => func.constant(ty, Constant::Undef),
-            };
-            current = Some((block, value));
-            self.define(block, value);
-        }
-        for load in exposed {
-            let value = self.read(func, func.block_of(load));
-            func.replace_inst(load, value);
-        }
     }
 }
