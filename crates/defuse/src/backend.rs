@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use defuse_mir::{Attributes, HashMap};
+use defuse_mir::{Attributes, DataLayout, HashMap};
 use defuse_target::{Options, Subtarget, Target, Workspace};
 
 use crate::suggest::suggestion;
@@ -11,6 +11,7 @@ use crate::suggest::suggestion;
 pub(crate) struct Backend<'t> {
     pub(crate) target: &'t dyn Target,
     pub(crate) options: Options,
+    pub(crate) layout: DataLayout,
     subtargets: Mutex<HashMap<SubtargetKey, Arc<dyn Subtarget>>>,
     /// Those that no thread is using.
     workspaces: Mutex<Vec<Workspace>>,
@@ -19,8 +20,9 @@ pub(crate) struct Backend<'t> {
 type SubtargetKey = [Option<Arc<str>>; 2];
 
 impl<'t> Backend<'t> {
-    pub(crate) fn new(target: &'t dyn Target, options: Options) -> Backend<'t> {
-        Backend { target, options, subtargets: Mutex::default(), workspaces: Mutex::default() }
+    pub(crate) fn new(target: &'t dyn Target, options: Options) -> defuse_mir::Result<Backend<'t>> {
+        let layout = defuse_llvm::data_layout(target.data_layout(&options.triple))?;
+        Ok(Backend { target, options, layout, subtargets: Mutex::default(), workspaces: Mutex::default() })
     }
 
     /// A workspace with the buffers of an earlier compilation, if there was one.

@@ -4,9 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use defuse_llvm::{Outline, TargetInfo};
-use defuse_mir::{
-    Attributes, DataLayout, Definition, Module, Program, SymbolData, SymbolKind, text, verify_module,
-};
+use defuse_mir::{Attributes, Definition, Module, Program, SymbolData, SymbolKind, text, verify_module};
 use defuse_target::{Pass, Target};
 
 use crate::backend::Backend;
@@ -47,7 +45,7 @@ impl<'t> Compiler<'t> {
     /// # Errors
     /// If they have none, or no target accepts them.
     pub fn new_module(&self) -> Result<Module, Error> {
-        let mut module = Module::new(data_layout(&*self.backend(None)?)?);
+        let mut module = Module::new(self.backend(None)?.layout);
         module.triple = self.settings.triple_for(None)?;
         Ok(module)
     }
@@ -65,7 +63,7 @@ impl<'t> Compiler<'t> {
         if text::is_mir(input) {
             let backend = self.backend(text::triple_of(input).as_deref())?;
             let mut machine = |attributes: &Attributes| Ok(backend.subtarget(attributes)?.machine());
-            let program = text::parse_program(input, data_layout(&backend)?, &mut machine)?;
+            let program = text::parse_program(input, backend.layout, &mut machine)?;
             return Ok((checked_source(program, &backend)?, backend));
         }
         let outline = Outline::scan(input)?;
@@ -121,7 +119,7 @@ impl<'t> Compiler<'t> {
         if let Some(abi) = self.settings.abi.as_deref().filter(|abi| !target.abis().contains(abi)) {
             return Err(Error::Settings(format!("the target `{name}` has no ABI `{}`", abi.escape_debug())));
         }
-        let backend = Backend::new(target, options);
+        let backend = Backend::new(target, options)?;
         // A mistake in the settings is one even if every function overrides them, or there is none.
         backend.subtarget(&Attributes::default()).map_err(|error| Error::Settings(error.to_string()))?;
         Ok(last.insert(Arc::new(backend)).clone())
@@ -225,13 +223,9 @@ fn check_explored(module: &Module, name: &str) -> Result<(), Error> {
     Err(Error::Settings(format!("the input defines no function `{shown}`{hint}")))
 }
 
-fn data_layout(backend: &Backend<'_>) -> defuse_mir::Result<DataLayout> {
-    defuse_llvm::data_layout(backend.target.data_layout(&backend.options.triple))
-}
-
 /// `program` as a source, if its module is valid and suits the target.
 fn checked_source<'a>(program: Program, backend: &Backend<'_>) -> defuse_mir::Result<Source<'a>> {
-    let [own, machine] = [program.module.layout, data_layout(backend)?];
+    let [own, machine] = [program.module.layout, backend.layout];
     if own != machine {
         let [own, machine] = [own, machine]
             .map(|layout| format!("{} {}", layout.pointer, if layout.big_endian { "big" } else { "little" }));

@@ -43,8 +43,8 @@ impl<'f> Builder<'f> {
     /// Adds a generic instruction that defines the existing values `results`.
     #[inline]
     pub fn define(&mut self, head: impl Into<Head>, results: &[Value], args: &[Value]) -> Inst {
-        let operands: SmallVec<[Operand; 8]> =
-            results.iter().chain(args).map(|&value| value.into()).collect();
+        let mut operands = SmallVec::<[Operand; 8]>::new();
+        results.iter().chain(args).for_each(|&value| operands.push(value.into()));
         let (defs, uses) = operands.split_at(results.len());
         self.emit(head, defs, uses)
     }

@@ -214,7 +214,11 @@ impl Machine {
     /// Whether every register of `inner` is also in `outer`.
     #[inline]
     pub fn is_subclass(&self, inner: RegClass, outer: RegClass) -> bool {
-        inner == outer || self.class(inner).regs.iter().all(|reg| self.class(outer).regs.contains(reg))
+        let (own, other) = (self.class(inner), self.class(outer));
+        inner == outer
+            || (own.bank, own.units) == (other.bank, other.units)
+                && own.regs.len() <= other.regs.len()
+                && own.regs.iter().all(|reg| other.regs.contains(reg))
     }
 
     /// The smaller of two classes, if one lies within the other.

@@ -209,7 +209,7 @@ coded_enum! {
         FSub "fsub",
         /// Float product.
         FMul "fmul",
-        /// Float quotient.
+        /// Float quotient. If the code is not 0, it may be wrong by that many halves of a unit in the last place.
         FDiv "fdiv",
         /// Flips the sign bit.
         FNeg "fneg",

@@ -11,6 +11,11 @@ pub(crate) struct Pool {
     pub registers: Registers,
     /// The first and the past-the-end unit of each register.
     units: Vec<(u16, u16)>,
+    /// All registers by their first unit, and for each unit where its own start in that list.
+    by_unit: Vec<Reg>,
+    unit_starts: Vec<u16>,
+    /// For each class, the register with the highest units.
+    tops: Vec<Option<Reg>>,
     orders: Vec<Vec<Reg>>,
     /// For each class in turn, whether each register is in its order.
     members: Vec<bool>,
@@ -18,22 +23,23 @@ pub(crate) struct Pool {
 
 impl Default for Pool {
     fn default() -> Pool {
-        let registers = Registers::default();
-        Pool { machine: Machine::NONE, registers, units: Vec::new(), orders: Vec::new(), members: Vec::new() }
+        let (registers, units, by_unit, unit_starts, tops, orders, members) = Default::default();
+        Pool { machine: Machine::NONE, registers, units, by_unit, unit_starts, tops, orders, members }
     }
 }
 
 impl Pool {
     /// Describes `registers` of `machine`. Most functions have those of the one before.
     pub fn reset(&mut self, machine: &'static Machine, registers: Registers) {
-        let is_same =
-            std::ptr::eq(machine, self.machine) && registers.allocatable == self.registers.allocatable;
+        let is_known = std::ptr::eq(machine, self.machine);
+        let is_same = is_known && registers.allocatable == self.registers.allocatable;
         (self.machine, self.registers) = (machine, registers);
         if is_same {
             return;
         }
-        let spans = (0..machine.regs.len()).map(|index| machine.units(Reg(index as u16)));
-        self.units = spans.map(|units| (units.start as u16, units.end as u16)).collect();
+        if !is_known {
+            self.index_machine();
+        }
         let is_allocatable = |reg: &Reg| machine.units(*reg).all(|unit| registers.allocatable.contains(unit));
         self.orders = machine
             .classes
@@ -44,6 +50,43 @@ impl Pool {
         for (class, order) in self.orders.iter().enumerate() {
             order.iter().for_each(|reg| self.members[class * machine.regs.len() + reg.0 as usize] = true);
         }
+    }
+
+    fn index_machine(&mut self) {
+        let machine = self.machine;
+        let first_unit = |reg: &Reg| machine.reg(*reg).first_unit;
+        self.by_unit = (0..machine.regs.len() as u16).map(Reg).collect();
+        let spans = self.by_unit.iter().map(|&reg| machine.units(reg));
+        self.units = spans.map(|units| (units.start as u16, units.end as u16)).collect();
+        self.by_unit.sort_by_key(first_unit);
+        let end = self.by_unit.last().map_or(0, first_unit) + 1;
+        self.unit_starts =
+            (0..=end).map(|unit| self.by_unit.partition_point(|reg| first_unit(reg) < unit) as u16).collect();
+        self.tops =
+            machine.classes.iter().map(|class| class.regs.iter().copied().max_by_key(first_unit)).collect();
+    }
+
+    /// The registers of any size that start at `unit`.
+    #[inline]
+    pub fn starting_at(&self, unit: usize) -> impl Iterator<Item = Reg> {
+        let range = self.unit_starts.get(unit..unit + 2).map_or(0..0, |ends| ends[0].into()..ends[1].into());
+        self.by_unit[range].iter().copied()
+    }
+
+    /// The register of `class` with the highest units.
+    pub fn top(&self, class: RegClass) -> Option<Reg> {
+        self.tops[class.0 as usize]
+    }
+
+    /// The register of `bytes` bytes that lies `offset` bytes into `whole`.
+    pub fn part_of(&self, whole: Reg, offset: u32, bytes: u32) -> Option<Reg> {
+        let (machine, desc) = (self.machine, self.machine.reg(whole));
+        let has_size = |reg: &Reg| machine.class_bytes(machine.reg(*reg).class) == bytes;
+        if offset == 0 && has_size(&whole) {
+            return Some(whole);
+        }
+        let unit = u32::from(desc.first_unit) + offset / machine.bank_of(desc.class).unit_bytes;
+        self.starting_at(unit as usize).find(has_size)
     }
 
     #[inline]

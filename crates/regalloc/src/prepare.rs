@@ -1,6 +1,8 @@
 //! Rewrites that spare the allocators special cases.
 
-use defuse_mir::{Function, Inst, Machine, Op, Operand, Reg, RegClass};
+use defuse_mir::{Function, Inst, Op, Operand, RegClass};
+
+use crate::pool::Pool;
 
 /// Turns the parameters of blocks with one predecessor into copies, so that only edges into joins pass
 /// arguments. An edge that cannot be split then needs no code.
@@ -23,19 +25,6 @@ pub(crate) fn lower_lone_params(func: &mut Function) {
     }
 }
 
-/// The register of `bytes` bytes that lies `offset` bytes into `whole`.
-pub(crate) fn part_of(machine: &Machine, whole: Reg, offset: u32, bytes: u32) -> Option<Reg> {
-    let desc = machine.reg(whole);
-    if offset == 0 && machine.class_bytes(desc.class) == bytes {
-        return Some(whole);
-    }
-    let unit = u32::from(desc.first_unit) + offset / machine.bank_of(desc.class).unit_bytes;
-    let is_part = |part: &defuse_mir::RegDesc| {
-        u32::from(part.first_unit) == unit && machine.class_bytes(part.class) == bytes
-    };
-    machine.regs.iter().position(is_part).map(|index| Reg(index as u16))
-}
-
 /// The size of the register that `operand` is or needs.
 pub(crate) fn operand_bytes(func: &Function, operand: Operand) -> u32 {
     let class = match operand.as_value() {
@@ -54,7 +43,7 @@ pub(crate) fn whole_and_parts(func: &Function, inst: Inst) -> (Operand, &[Operan
 }
 
 /// Confines the wide value of a `join` or `split` to a class whose registers all have the parts.
-pub(crate) fn narrow_tuple(func: &mut Function, inst: Inst) {
+pub(crate) fn narrow_tuple(func: &mut Function, pool: &Pool, inst: Inst) {
     let machine = func.machine;
     let (whole, parts) = whole_and_parts(func, inst);
     let Some((whole, class)) = whole.as_value().and_then(|value| Some((value, func.class(value)?))) else {
@@ -62,12 +51,12 @@ pub(crate) fn narrow_tuple(func: &mut Function, inst: Inst) {
     };
     let has_parts = |class: RegClass| {
         // Registers without parts lie at the top of their bank.
-        let top = machine.class(class).regs.iter().max_by_key(|&&reg| machine.reg(reg).first_unit);
+        let top = pool.top(class);
         let mut offset = 0;
         parts.iter().all(|&part| {
             let bytes = operand_bytes(func, part);
             offset += bytes;
-            top.is_some_and(|&top| part_of(machine, top, offset - bytes, bytes).is_some())
+            top.is_some_and(|top| pool.part_of(top, offset - bytes, bytes).is_some())
         })
     };
     if has_parts(class) {

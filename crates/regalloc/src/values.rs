@@ -6,6 +6,7 @@ use defuse_mir::entity::EntityRef;
 use defuse_mir::entity::packed_option::PackedOption;
 use defuse_mir::{Flags, Function, Inst, MemFlags, MemObject, Op, Operand, Reg, RegClass, SlotKind, Value};
 
+use crate::pool::Pool;
 use crate::prepare::narrow_tuple;
 
 /// How a value gets back into a register.
@@ -114,7 +115,7 @@ pub(crate) struct Values(Vec<ValueInfo>);
 
 impl Values {
     /// Describes the values of `func`.
-    pub fn reset(&mut self, func: &mut Function) {
+    pub fn reset(&mut self, func: &mut Function, pool: &Pool) {
         self.0.clear();
         self.0.resize(func.value_count(), ValueInfo::constant());
         let mut tuples = Vec::new();
@@ -128,7 +129,7 @@ impl Values {
             }
         }
         for inst in tuples {
-            narrow_tuple(func, inst);
+            narrow_tuple(func, pool, inst);
             for value in func.operands(inst).iter().filter_map(|operand| operand.as_value()) {
                 self[value].class = func.class(value).expect("a selected value has a class");
             }

@@ -21,16 +21,21 @@ const MAX_FRAME_BYTES: u64 = 1 << 30;
 /// The register units that `inst` of an allocated function overwrites before the function returns.
 pub fn written_units(func: &Function, inst: Inst) -> UnitSet {
     let mut units = UnitSet::EMPTY;
+    add_written_units(func, inst, &mut units);
+    units
+}
+
+#[inline(always)]
+fn add_written_units(func: &Function, inst: Inst, units: &mut UnitSet) {
     if matches!(func.op(inst), Op::Entry | Op::Undef) {
-        return units;
+        return;
     }
     func.defs(inst)
         .iter()
         .filter_map(|def| def.as_reg())
         .for_each(|reg| units.insert(func.machine.units(reg)));
-    match func.clobbers(inst) {
-        Some(&clobbers) if !func.effects(inst).contains(Effects::RETURN) => units | clobbers,
-        _ => units,
+    if let Some(&clobbers) = func.clobbers(inst).filter(|_| !func.effects(inst).contains(Effects::RETURN)) {
+        *units |= clobbers;
     }
 }
 
@@ -93,8 +98,9 @@ pub fn lay_out(func: &mut Function, context: &mut Context<'_>) -> Result<Needs> 
         // Each access counts for the size of the code, and hot ones for its speed too.
         let weight = 1.0 + frequencies.as_ref().map_or(0.0, |frequencies| frequencies.block(block).min(16.0));
         for inst in func.insts(block) {
-            needs.written |= written_units(func, inst);
-            needs.has_calls |= func.effects(inst) & (Effects::CALL | Effects::RETURN) == Effects::CALL;
+            add_written_units(func, inst, &mut needs.written);
+            let effects = func.desc(inst).map_or(Effects::empty(), |desc| desc.effects);
+            needs.has_calls |= effects & (Effects::CALL | Effects::RETURN) == Effects::CALL;
             func.uses(inst)
                 .iter()
                 .filter_map(|&input| slot_of(func, input))

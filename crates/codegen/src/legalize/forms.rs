@@ -84,7 +84,7 @@ impl Forms {
 
     fn set(&mut self, value: Value, parts: &[Value], upper: Upper) {
         if self.forms.len() <= value.index() {
-            self.forms.resize(value.index() + 1, Form::default());
+            self.forms.resize(value.index() + 32, Form::default());
         }
         self.forms[value.index()] = Form { start: self.pool.len() as u32, len: parts.len() as u16, upper };
         self.pool.extend_from_slice(parts);

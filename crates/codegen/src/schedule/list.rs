@@ -115,31 +115,51 @@ impl Lister {
         let last = self.groups.len() - 1;
         self.ready.extend((0..last).filter(|&group| self.groups[group].waiting == 0));
         let mut cycle = self.place(last, 0);
-        while let Some(at) = (self.ready.len().saturating_sub(MAX_CHOICES)..self.ready.len())
-            .min_by_key(|&at| self.rank(at, cycle, goal, limits))
-        {
+        while !self.ready.is_empty() {
+            let at = self.best(cycle, goal, limits);
             let group = self.ready.remove(at);
             cycle = self.place(group, cycle);
         }
         self.order.reverse();
     }
 
-    /// How well entry `at` of the ready list would come next; lowest is best.
-    #[inline]
-    fn rank(&self, at: usize, cycle: usize, goal: Goal, limits: &[i32]) -> [i32; 4] {
-        let group = &self.groups[self.ready[at]];
-        let changes = self.pressure.changes(group.nodes.clone());
-        if goal == Goal::Registers {
-            return [changes.map(|change| change.1).sum::<i32>().min(0), -(at as i32), 0, 0];
+    /// The entry of the ready list that had best come next.
+    fn best(&self, cycle: usize, goal: Goal, limits: &[i32]) -> usize {
+        let choices = self.ready.len().saturating_sub(MAX_CHOICES)..self.ready.len();
+        let (mut best, mut lowest) = (choices.start, [i32::MAX; 4]);
+        if choices.len() == 1 {
+            return best;
         }
-        // A bank with less than one more value's room counts.
-        let growth: i32 = changes
-            .filter(|&(bank, units)| self.pressure.live[bank] + units.abs() > limits[bank])
-            .map(|change| change.1)
-            .sum();
-        let has_room = self.reservations.fits(cycle, self.graph.timing(group.nodes.end - 1));
-        let delay = group.earliest.saturating_sub(cycle).max(usize::from(!has_room));
-        [growth.max(0), delay as i32, -(group.depth as i32), -(group.nodes.start as i32)]
+        let is_tight =
+            self.pressure.live.iter().zip(limits).any(|(live, &limit)| live + self.pressure.widest > limit);
+        for at in choices.rev() {
+            let group = &self.groups[self.ready[at]];
+            let changes = || self.pressure.changes(group.nodes.clone());
+            let rank = if goal == Goal::Registers {
+                [changes().map(|change| change.1).sum::<i32>().min(0), -(at as i32), 0, 0]
+            } else {
+                // The parts that are dear to find can only make it worse.
+                let wait = group.earliest.saturating_sub(cycle) as i32;
+                let mut rank = [0, wait, -(group.depth as i32), -(group.nodes.start as i32)];
+                if rank > lowest {
+                    continue;
+                }
+                if is_tight {
+                    // A bank with less than one more value's room counts.
+                    let counts =
+                        |&(bank, units): &(usize, i32)| self.pressure.live[bank] + units.abs() > limits[bank];
+                    rank[0] = changes().filter(counts).map(|change| change.1).sum::<i32>().max(0);
+                }
+                if wait == 0 && !self.reservations.fits(cycle, self.graph.timing(group.nodes.end - 1)) {
+                    rank[1] = 1;
+                }
+                rank
+            };
+            if rank < lowest {
+                (best, lowest) = (at, rank);
+            }
+        }
+        best
     }
 
     /// Places `group` no fewer than `cycle` cycles before the end, and gives the cycle of its first node.

@@ -33,6 +33,8 @@ pub(super) struct Pressure {
     /// Places in `tracked`, and for each node those of its results and of its distinct inputs.
     operands: Vec<u32>,
     nodes: Vec<[Range<usize>; 2]>,
+    /// The most units of one value.
+    pub(super) widest: i32,
     /// The units that are live above the nodes placed so far.
     pub(super) live: Units,
     /// The most that were live at once so far.
@@ -65,6 +67,7 @@ impl Pressure {
         for tracked in &mut self.tracked {
             tracked.is_live_out = func.use_count(tracked.value) > tracked.uses || is_invariant(tracked.value);
         }
+        self.widest = self.tracked.iter().map(|tracked| tracked.units.into()).max().unwrap_or(0);
         self.live.resize(func.machine.banks.len(), 0);
     }
 
@@ -116,14 +119,14 @@ impl Pressure {
     /// Places `node` above the others.
     #[inline]
     pub(super) fn place(&mut self, node: usize) {
-        let [results, inputs] = &self.nodes[node];
+        let ([results, inputs], live, peak) = (&self.nodes[node], &mut self.live[..], &mut self.peak[..]);
         for at in results.start..inputs.end {
             let (tracked, is_result) = (&mut self.tracked[self.operands[at] as usize], at < results.end);
             if tracked.is_live == is_result {
                 let (bank, units) = (usize::from(tracked.bank), i32::from(tracked.units));
                 tracked.is_live = !is_result;
-                self.live[bank] += if is_result { -units } else { units };
-                self.peak[bank] = self.peak[bank].max(self.live[bank]);
+                live[bank] += if is_result { -units } else { units };
+                peak[bank] = peak[bank].max(live[bank]);
             }
         }
     }

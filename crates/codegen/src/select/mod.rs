@@ -233,7 +233,8 @@ pub fn build(builder: &mut Builder<'_>, head: Head, inputs: &[Operand]) -> Inst 
             _ => unreachable!("a result of `{}` is no register", desc.name),
         });
     }
-    operands.extend_from_slice(inputs);
+    // For so few, this is quicker than a call of `memcpy`.
+    inputs.iter().for_each(|&input| operands.push(input));
     for (input, &rule) in operands[desc.defs.len()..].iter_mut().zip(desc.uses) {
         match (rule, input.as_value()) {
             (OperandDesc::Tied(def), Some(_)) => *input = input.tied(def.into()),
@@ -336,7 +337,8 @@ fn select_block<'f>(selector: &mut impl Selector<'f>, block: Block) -> Result<()
         };
         let results = results.map_err(|error| error.or_at(origin))?;
         let func = &mut *selector.selection().builder.func;
-        let old: Results = func.results(inst).collect();
+        let mut old = Results::new();
+        func.results(inst).for_each(|result| old.push(result));
         debug_assert_eq!(old.len(), results.len());
         func.remove(inst);
         for (old, new) in old.into_iter().zip(results).filter(|(old, new)| old != new) {

@@ -6,6 +6,7 @@ use super::Reader;
 use super::codes::constant as code;
 use super::stream::{Operands, Span, bytes_of, corrupt, item, missing, signed};
 use crate::ir::constant::{Cast, Const, Sink};
+use crate::ir::metadata::Field;
 use crate::ir::types::{Shape, Ty, too_deep};
 use crate::ir::{Excerpt, unsupported};
 use crate::limits::{MAX_CONSTANT_PARTS, MAX_NESTING};
@@ -35,6 +36,16 @@ impl Constant {
                 Some(ty.sign_extend(bits))
             }
             _ => None,
+        }
+    }
+
+    /// What it is as an operand of metadata.
+    pub(super) fn field(&self) -> Option<Field<'static>> {
+        match (self.ty, &self.form) {
+            (Ty::Number(Type::F32), &Form::Ready(Const::Bits(bits))) => {
+                Some(Field::Single(f32::from_bits(bits as u32)))
+            }
+            _ => self.small_int().map(Field::Int),
         }
     }
 }

@@ -145,7 +145,8 @@ impl DebugNodes {
         let index = self.0.required(record.scope, number)?;
         Ok(match &self.0.items[index as usize] {
             Item::String(range) => Datum::Text(self.0.string(range).into()),
-            Item::Value(_, number) => number.map_or(Datum::Null, Datum::Number),
+            Item::Value(_, Some(crate::ir::metadata::Field::Int(number))) => Datum::Number(*number),
+            Item::Value(..) => Datum::Null,
             Item::Node { .. } => Datum::Node(NodeId(index)),
         })
     }

@@ -41,11 +41,12 @@ pub(super) struct Attached {
     pub(super) is_invariant: bool,
     pub(super) profile: Option<u32>,
     pub(super) assignment: Option<u32>,
+    pub(super) accuracy: Option<u32>,
 }
 
 impl Attached {
     const NOTHING: Attached =
-        Attached { tag: TypeTag::ANY, is_invariant: false, profile: None, assignment: None };
+        Attached { tag: TypeTag::ANY, is_invariant: false, profile: None, assignment: None, accuracy: None };
 }
 
 #[derive(Debug, Default)]
@@ -161,6 +162,7 @@ impl Reader<'_> {
                 match (kind, &self.metadata.items[index as usize]) {
                     (Attachment::TypeTag, &Item::Node { tag, .. }) => attached.tag = tag,
                     (Attachment::Profile, _) => attached.profile = Some(index),
+                    (Attachment::Accuracy, _) => attached.accuracy = Some(index),
                     (Attachment::Invariant, _) => attached.is_invariant = true,
                     (Attachment::Assignment, _) => attached.assignment = Some(index),
                     _ => {}

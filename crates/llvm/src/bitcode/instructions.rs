@@ -234,7 +234,9 @@ impl BodyReader<'_> {
                 Op::SRem => Head::new(Op::Math).with_code(MathFn::Fmod as u16),
                 _ => return Err(self.reader.types.wrong_kind("integers", args[0].ty)),
             };
-            return self.body.arithmetic(head.with_flags(fast_math(bits)), true, args);
+            let result = self.body.arithmetic(head.with_flags(fast_math(bits)), true, args);
+            self.attached.accuracy.inspect(|&node| self.body.allow_error(self.reader.metadata.fields(node)));
+            return result;
         }
         let flags = match op {
             Op::Add | Op::Sub | Op::Mul | Op::Shl => flags(bits, [Flags::NUW, Flags::NSW]),

@@ -30,8 +30,8 @@ pub(super) struct Scope {
 pub(super) enum Item {
     /// Its place in [`Metadata::text`].
     String(Range<u32>),
-    /// A value of the program, by its number, and what that is if it is an integer.
-    Value(u32, Option<i64>),
+    /// A value of the program, by its number, and what that is if it is an integer or a single.
+    Value(u32, Option<Field<'static>>),
     Node {
         code: u8,
         operands: Range<u32>,
@@ -49,6 +49,7 @@ pub(super) enum Attachment {
     Invariant,
     SubjectType,
     Assignment,
+    Accuracy,
 }
 
 #[derive(Debug, Default)]
@@ -64,7 +65,8 @@ pub(super) struct Metadata {
     kinds: [Option<u64>; ATTACHMENTS.len()],
 }
 
-const ATTACHMENTS: [(&[u8], Attachment); 6] = [
+const ATTACHMENTS: [(&[u8], Attachment); 7] = [
+    (b"fpmath", Attachment::Accuracy),
     (b"tbaa", Attachment::TypeTag),
     (b"dbg", Attachment::Debug),
     (b"prof", Attachment::Profile),
@@ -152,7 +154,7 @@ impl Metadata {
             let index = self.index(scope, operand.checked_sub(1)?)?;
             match &self.items[index as usize] {
                 Item::String(range) => Some(Field::String(self.string(range))),
-                Item::Value(_, number) => number.map(Field::Int),
+                Item::Value(_, number) => *number,
                 Item::Node { .. } => Some(Field::Node(index)),
             }
         })
@@ -199,7 +201,7 @@ impl Metadata {
                 }
                 node::VALUE => {
                     let [_, id] = Operands(&operands).array()?;
-                    self.items.push(Item::Value(id as u32, constant(id).and_then(Constant::small_int)));
+                    self.items.push(Item::Value(id as u32, constant(id).and_then(Constant::field)));
                 }
                 node::NAME => name = bytes_of(&operands),
                 node::NAMED_LIST => match &std::mem::take(&mut name)[..] {

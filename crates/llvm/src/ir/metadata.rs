@@ -12,6 +12,7 @@ pub(crate) enum Field<'a> {
     /// In text, as it is written, escapes and all.
     String(&'a [u8]),
     Int(i64),
+    Single(f32),
 }
 
 /// The branch weights in the `!prof` node that has `fields`.

@@ -215,7 +215,8 @@ impl BodyParser<'_, '_> {
             let node = self.node()?;
             match kind {
                 b"tbaa" => access.tag = node.tag,
-                b"prof" => weights = self.reader.weights(node),
+                b"prof" => weights = crate::ir::metadata::branch_weights(self.reader.fields_of(node)),
+                b"fpmath" => self.body.allow_error(self.reader.fields_of(node)),
                 b"invariant.load" => access.flags |= MemFlags::INVARIANT,
                 _ => {}
             }

@@ -5,8 +5,7 @@ use defuse_mir::{HashMap, Result, SymbolData, TypeTag};
 
 use super::cursor::Cursor;
 use super::{Parser, Reader};
-use crate::ir::body::Weights;
-use crate::ir::metadata::{Field, branch_weights, module_flag};
+use crate::ir::metadata::{Field, module_flag};
 use crate::ir::tbaa::TypeTree;
 
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +92,13 @@ impl<'a> Cursor<'a> {
             Some(Field::Node(number))
         } else if self.eat(b'!') {
             (self.peek() == b'"').then(|| self.raw_string().ok().map(Field::String))?
+        } else if self.eat_word("float") {
+            let numeral = str::from_utf8(self.numeral()).ok()?;
+            let number = match numeral.strip_prefix("0x") {
+                Some(digits) => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
+                None => numeral.parse().ok()?,
+            };
+            Some(Field::Single(number as f32))
         } else {
             (self.peek() == b'i').then(|| self.small_number(1))??;
             self.keyword(|word| str::from_utf8(word).ok()?.parse().ok()).map(Field::Int)
@@ -132,9 +138,9 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// The branch weights in the `!prof` node `node`.
-    pub(super) fn weights(&self, node: Node) -> Weights {
-        branch_weights(Cursor::new(self.text, node.position as usize).fields())
+    /// The operands of the tuple `node`.
+    pub(super) fn fields_of(&self, node: Node) -> impl Iterator<Item = Field<'a>> + use<'a> {
+        Cursor::new(self.text, node.position as usize).fields()
     }
 }
 

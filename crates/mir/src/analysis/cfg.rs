@@ -22,7 +22,8 @@ impl Cfg {
         let mut position = vec![UNREACHABLE; func.block_count()];
         let mut order = Vec::with_capacity(func.block_count());
         let mut preorder = Vec::with_capacity(func.block_count());
-        let mut stack = vec![(0, func.successors(func.entry()))];
+        let mut stack = Vec::with_capacity(func.block_count().min(256));
+        stack.push((0, func.successors(func.entry())));
         position[func.entry().index()] = 0;
         preorder.push((func.entry(), 0));
         while let Some((place, edges)) = stack.last_mut() {

@@ -159,36 +159,36 @@ impl Function {
     }
 
     /// The results of `inst`, then its inputs.
-    #[inline]
+    #[inline(always)]
     pub fn operands(&self, inst: Inst) -> &[Operand] {
         let data = &self.insts[inst];
         &self.operands[data.first_operand as usize..][..data.operand_count as usize]
     }
 
     /// The results of `inst`.
-    #[inline]
+    #[inline(always)]
     pub fn defs(&self, inst: Inst) -> &[Operand] {
         let data = &self.insts[inst];
         &self.operands[data.first_operand as usize..][..data.def_count as usize]
     }
 
     /// The inputs of `inst` as they are stored; see [`Function::replace_value`].
-    #[inline]
+    #[inline(always)]
     pub fn uses(&self, inst: Inst) -> &[Operand] {
         &self.operands(inst)[self.insts[inst].def_count as usize..]
     }
 
     /// Input number `index` of `inst`, after replacements.
-    #[inline]
+    #[inline(always)]
     pub fn input(&self, inst: Inst, index: usize) -> Operand {
         let operand = self.uses(inst)[index];
-        operand.as_value().map_or(operand, |value| operand.with_value(self.resolve(value)))
+        operand.as_value().map_or(operand, |value| operand.with_value(self.stored(value)))
     }
 
     /// Input number `index` of `inst`, which must be a value.
-    #[inline]
+    #[inline(always)]
     pub fn arg(&self, inst: Inst, index: usize) -> Value {
-        self.resolve(self.uses(inst)[index].as_value().expect("the input is a value"))
+        self.stored(self.uses(inst)[index].as_value().expect("the input is a value"))
     }
 
     /// The first `N` inputs of `inst`, which must be values.
@@ -200,7 +200,7 @@ impl Function {
     /// Those inputs of `inst` that are values.
     #[inline]
     pub fn args(&self, inst: Inst) -> impl DoubleEndedIterator<Item = Value> + Clone + '_ {
-        self.uses(inst).iter().filter_map(|operand| Some(self.resolve(operand.as_value()?)))
+        self.uses(inst).iter().filter_map(|operand| Some(self.stored(operand.as_value()?)))
     }
 
     /// The first result of `inst`, which must be a value.
@@ -228,7 +228,7 @@ impl Function {
     }
 
     /// What `inst` does besides computing its results.
-    #[inline]
+    #[inline(always)]
     pub fn effects(&self, inst: Inst) -> Effects {
         let data = &self.insts[inst];
         let effects = self.desc(inst).map_or(data.op.effects(), |desc| desc.effects);

@@ -118,7 +118,9 @@ pub struct Function {
     value_lists: ListPool<Value>,
     constants: Vec<Constant>,
     interned: HashMap<(Type, Constant), Value>,
+    /// Whether a value with uses has been replaced since the last flush, and whether any has.
     has_replacements: bool,
+    may_be_stale: bool,
 
     blocks: PrimaryMap<Block, blocks::BlockData>,
     first_block: PackedOption<Block>,
@@ -154,6 +156,7 @@ impl Function {
             constants: Vec::new(),
             interned: HashMap::default(),
             has_replacements: false,
+            may_be_stale: false,
             blocks: PrimaryMap::new(),
             first_block: None.into(),
             last_block: None.into(),

@@ -133,6 +133,12 @@ impl Function {
         value
     }
 
+    /// Like [`Function::resolve`], for a stored operand, which is current after a flush.
+    #[inline(always)]
+    pub(super) fn stored(&self, value: Value) -> Value {
+        if self.may_be_stale { self.resolve(value) } else { value }
+    }
+
     /// The removed instruction of which `value` was the one result, if nothing has taken its place.
     pub(super) fn removed_def(&self, value: Value) -> Option<Inst> {
         let value = self.resolve(value);
@@ -166,12 +172,13 @@ impl Function {
         data.kind = Kind::Replaced;
         data.source = new.as_u32();
         self.values[new].uses += uses;
-        self.has_replacements |= uses != 0;
+        (self.has_replacements, self.may_be_stale) = (self.has_replacements || uses != 0, true);
     }
 
     /// Rewrites the stored uses of replaced values, in one sweep if there are any.
     pub fn flush_replacements(&mut self) {
         self.flush_debug_values();
+        self.may_be_stale = false;
         if !std::mem::take(&mut self.has_replacements) {
             return;
         }

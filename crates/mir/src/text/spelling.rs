@@ -130,6 +130,7 @@ pub(super) fn word_for<T: PartialEq>(table: &[(&'static str, T)], meaning: &T) -
 pub(super) fn code_keyword(op: Op) -> &'static str {
     match op {
         Op::SExtInReg => "bits",
+        Op::FDiv => "half_ulps",
         Op::Alloca => "align_log2",
         Op::Prefetch => "write",
         Op::SpaceCast => "spaces",

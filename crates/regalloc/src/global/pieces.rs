@@ -71,7 +71,8 @@ impl Pieces {
         for &value in &ranges.values {
             self.link_value(func, facts, ranges, value);
         }
-        self.join_entries.sort_unstable();
+        self.join_entries
+            .sort_unstable_by_key(|entry| u64::from(entry.0) << 32 | u64::from(entry.1.as_u32()));
         for wish in &ranges.wishes {
             self.link_operands(func, facts, ranges, values, wish);
         }

@@ -176,8 +176,16 @@ impl Spiller {
         let mut queue = std::mem::take(&mut self.queue);
         queue.retain_mut(|(priority, root)| {
             let is_remade = values[*root].kind == Kind::Remade;
+            if self.contests.is_empty() && !is_remade {
+                return false;
+            }
+            let stretches =
+                || facts.webs.members(*root).flat_map(|value| &ranges.stretches[ranges.of(value)]);
+            if stretches().all(|stretch| self.contested(stretch).is_empty()) {
+                return is_remade && stretches().any(|stretch| stretch.tail == Tail::Exit);
+            }
             let (mut mentions, mut occupancy, mut is_global, mut is_in_loop) = (0.0, 0.0f32, false, false);
-            for stretch in facts.webs.members(*root).flat_map(|value| &ranges.stretches[ranges.of(value)]) {
+            for stretch in stretches() {
                 let (frequency, contested) =
                     (facts.layout.frequency(stretch.block), self.contested(stretch).len());
                 is_global |= stretch.tail == Tail::Exit;

@@ -16,7 +16,6 @@ use defuse_target::Registers;
 use crate::edits::{Edits, Place, Step};
 use crate::moves::{Mover, Site};
 use crate::pool::Pool;
-use crate::prepare::part_of;
 use crate::values::{Kind, Note, Values};
 
 #[derive(Default)]
@@ -60,7 +59,7 @@ impl Walker {
     /// Starts on `func` with empty registers.
     pub fn reset(&mut self, func: &mut Function, registers: Registers, follows_plan: bool) {
         self.pool.reset(func.machine, registers);
-        self.values.reset(func);
+        self.values.reset(func, &self.pool);
         self.edits.reset();
         self.mover.reset();
         self.evictions.clear();
@@ -242,7 +241,9 @@ impl Walker {
         let (mut offset, mut busy) = (0, self.occupied | self.defined);
         for part in parts {
             let bytes = machine.class_bytes(machine.reg(reg(part)).class);
-            let lane = part_of(machine, reg(whole), offset, bytes)
+            let lane = self
+                .pool
+                .part_of(reg(whole), offset, bytes)
                 .ok_or_else(|| func.error_at(inst, "the target has no register for a part of this value"))?;
             offset += bytes;
             let (to, from, def, input) =

@@ -126,13 +126,14 @@ fn pass_time(events: &mut Events, states: u8) {
 
 fn note(func: &Function, inst: Inst, opcode: Opcode, events: &mut Events) {
     let (encoding, uses) = (opcode.encoding(), func.uses(inst));
-    let clause: Events =
-        events.iter().filter(|event| event.kind == Kind::Clause(encoding)).cloned().collect();
+    let mut read = SmallVec::<[Range<usize>; 8]>::new();
+    for event in events.iter().filter(|event| event.kind == Kind::Clause(encoding)) {
+        read.push(event.units.clone());
+    }
     pass_time(events, if opcode == SNop { crate::insts::immediate(func, inst, 0) as u8 % 16 + 1 } else { 1 });
     events.extend((opcode == Call).then(foreign_write));
     let mut add = |kind, units| events.push(Event { kind, units, age: 0 });
     if matches!(encoding, Encoding::Smem | Encoding::Flat) {
-        let mut read: SmallVec<[Range<usize>; 8]> = clause.into_iter().map(|event| event.units).collect();
         for units in units_of(func, uses) {
             read.extend((!read.contains(&units)).then_some(units));
         }

@@ -58,13 +58,15 @@ impl Walk<'_> {
         self.epoch += 1;
         self.extensions.clear();
         self.reserved = None;
+        let mut inputs = SmallVec::<[Value; 8]>::new();
         let mut next = self.func.first_inst(block);
         while let Some(inst) = next {
-            let inputs: SmallVec<[Value; 4]> = self.func.args(inst).collect();
+            inputs.clear();
+            self.func.args(inst).for_each(|input| inputs.push(input));
             if let Some(counter) = self.improve(inst) {
                 log::debug!("{inst} in {block}: {counter}");
                 context.count(counter);
-                for input in inputs {
+                for &input in &inputs {
                     self.func.def_inst(input).into_iter().for_each(|def| remove_if_dead(self.func, def));
                 }
             }

@@ -4,6 +4,7 @@ use defuse_mir::{Constant, Error, Flags, Head, Op, Result, Type, Value};
 
 use super::{Body, Val, Values};
 use crate::ir::constant::{Cast, no_such_member};
+use crate::ir::metadata::Field;
 use crate::ir::types::Ty;
 
 impl Body<'_> {
@@ -19,6 +20,17 @@ impl Body<'_> {
         let (single, kind) = if on_floats { (ty.floats(), "floats") } else { (ty.ints(), "integers") };
         let single = single.ok_or_else(|| self.types.wrong_kind(kind, ty))?;
         Ok(Val::new(ty, self.compute(head, single, args.map(Val::value))))
+    }
+
+    /// Notes the `!fpmath` node with `fields`, if the current instruction is a division.
+    pub(crate) fn allow_error<'a>(&mut self, mut fields: impl Iterator<Item = Field<'a>>) {
+        let block = self.build().block();
+        let last = self.func.last_inst(block);
+        let division =
+            last.filter(|&inst| self.func.op(inst) == Op::FDiv && self.func.origin(inst) == self.origin);
+        if let (Some(inst), Some(Field::Single(ulps))) = (division, fields.next()) {
+            self.func.set_head(inst, self.func.head(inst).with_code((2.0 * ulps) as u16));
+        }
     }
 
     /// An `icmp` or `fcmp` of two values of one type.

@@ -16,7 +16,7 @@ use super::Facts;
 use super::layout::{CLOBBER, Clobberer, STEP};
 use super::pieces::{Like, Piece, Pieces};
 use super::ranges::Ranges;
-use super::timeline::Timeline;
+use super::timeline::{Points, Timeline};
 use crate::pool::Pool;
 use crate::walker::Walker;
 
@@ -39,7 +39,8 @@ pub(super) struct Colourer {
     pub split_pieces: u64,
     pub pieces: Pieces,
     board: Board,
-    order: Vec<(u64, u32)>,
+    /// The pieces by rank, place and number, each in its own bits.
+    order: Vec<u64>,
     splitter: split::Splitter,
 }
 
@@ -71,7 +72,7 @@ impl Colourer {
         self.mark_constraints(func, facts, ranges, pool);
         self.order_pieces(pool);
         for index in 0..self.order.len() {
-            let number = self.order[index].1;
+            let number = self.order[index] as u32;
             let piece = &self.pieces.pieces[number as usize];
             let (hints, segments) = (self.hints(ranges, pool, piece), self.pieces.segments(piece));
             let crowded = |point: u32| crowding.get((point / STEP) as usize).copied().unwrap_or(0);
@@ -107,10 +108,9 @@ impl Colourer {
         board.calls.reset(1, end);
         board.unsaved = pool.registers.callee_saved;
         for &Clobberer { point, inst, .. } in &facts.layout.clobberers {
-            let (points, clobbers) =
-                (point + CLOBBER..point + CLOBBER + 1, *func.clobbers(inst).unwrap_or(&UnitSet::EMPTY));
-            (clobbers & banks).iter().for_each(|unit| board.taken.insert(unit..unit + 1, &points));
-            board.calls.insert(0..1, &points);
+            let clobbers = *func.clobbers(inst).unwrap_or(&UnitSet::EMPTY);
+            board.taken.mark((clobbers & banks).iter(), point + CLOBBER);
+            board.calls.mark(0..1, point + CLOBBER);
             board.unsaved -= clobbers;
         }
         board.saves_any = board.unsaved != pool.registers.callee_saved;
@@ -121,9 +121,9 @@ impl Colourer {
                     continue;
                 }
                 if index >= func.defs(wish.inst).len() {
-                    board.coveted.insert(pool.units(reg), &(wish.point..wish.point + 1));
+                    board.coveted.mark(pool.units(reg), wish.point);
                 } else if func.op(wish.inst) != Op::Entry {
-                    board.taken.insert(pool.units(reg), &(wish.point + CLOBBER..wish.point + CLOBBER + 1));
+                    board.taken.mark(pool.units(reg), wish.point + CLOBBER);
                 } else {
                     // An argument that stays put needs no saved register before the function's first call.
                     let stretches = ranges.stretches[ranges.of(value)].iter();
@@ -141,9 +141,9 @@ impl Colourer {
 
     fn order_pieces(&mut self, pool: &Pool) {
         self.order.clear();
-        for (number, piece) in (0..).zip(&self.pieces.pieces) {
+        for (number, piece) in (0u64..).zip(&self.pieces.pieces) {
             let segments = self.pieces.segments(piece);
-            let crosses_call = self.board.calls.meets(0..1, segments);
+            let crosses_call = segments.iter().any(|points| self.board.calls.meets_range(0..1, points));
             let mut favourite: Option<(Reg, f32)> = None;
             for preference in self.pieces.preferences(piece).filter(|_| !crosses_call) {
                 if let Like::Reg(reg) = preference.like
@@ -163,7 +163,7 @@ impl Colourer {
                 () if is_wide => (2, segments[0].start),
                 () => (3, segments[0].start),
             };
-            self.order.push((rank << 32 | u64::from(place), number));
+            self.order.push(rank << 62 | u64::from(place & u32::MAX >> 2) << 32 | number);
         }
         self.order.sort_unstable();
     }
@@ -201,7 +201,9 @@ impl Colourer {
                 }
             }
         }
-        hints.sort_by(|a, b| b.1.total_cmp(&a.1));
+        if hints.len() > 1 {
+            hints.sort_by(|a, b| b.1.total_cmp(&a.1));
+        }
         hints
     }
 }
@@ -212,13 +214,13 @@ fn shifted(pool: &Pool, class: RegClass, reg: Reg, offset: i16) -> Option<Reg> {
         return Some(reg);
     }
     let unit = pool.units(reg).start.checked_add_signed(isize::from(offset))?;
-    pool.order(class).iter().copied().find(|&reg| pool.units(reg).start == unit)
+    pool.starting_at(unit).find(|&reg| pool.allows(class, reg))
 }
 
 impl Board {
     #[inline]
-    fn is_free(&self, pool: &Pool, reg: Reg, segments: &[Range<u32>]) -> bool {
-        !self.taken.meets(pool.units(reg), segments)
+    fn is_free(&self, pool: &Pool, reg: Reg, points: &Range<u32>) -> bool {
+        !self.taken.meets_range(pool.units(reg), points)
     }
 
     /// A costly register has `costliness` against it; if that is negative, the others have.
@@ -230,11 +232,16 @@ impl Board {
         hints: &Hints,
         costliness: f32,
     ) -> Option<Reg> {
-        if let Some(hint) = hints.iter().find(|hint| self.is_free(pool, hint.0, segments)) {
+        let points = &Points::new(segments);
+        if let Some(hint) = hints.iter().find(|hint| !self.taken.meets(pool.units(hint.0), points)) {
             return Some(hint.0);
         }
         let (mut best, mut lowest) = (None, f32::INFINITY);
         for &reg in pool.order(class) {
+            // Until there is a best, most registers are taken; after that, most are no better.
+            if best.is_none() && self.taken.meets(pool.units(reg), points) {
+                continue;
+            }
             let mut penalty = 0.0;
             if pool.meets(reg, &self.unsaved) {
                 penalty += if self.saves_any { FURTHER_SAVE } else { FIRST_SAVE };
@@ -242,10 +249,10 @@ impl Board {
             if pool.meets(reg, &pool.registers.costly) == (costliness > 0.0) {
                 penalty += costliness.abs();
             }
-            if penalty >= lowest || !self.is_free(pool, reg, segments) {
+            if penalty >= lowest || best.is_some() && self.taken.meets(pool.units(reg), points) {
                 continue;
             }
-            if self.coveted.meets(pool.units(reg), segments) {
+            if self.coveted.meets(pool.units(reg), points) {
                 penalty += COVETED;
             }
             if penalty == 0.0 {

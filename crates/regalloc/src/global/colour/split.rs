@@ -64,10 +64,10 @@ impl Splitter {
             }
             let mut best: Option<(Reg, f32)> = None;
             for &reg in
-                pool.order(piece.class).iter().filter(|&&reg| board.is_free(pool, reg, &[stretch.held()]))
+                pool.order(piece.class).iter().filter(|&&reg| board.is_free(pool, reg, &stretch.held()))
             {
                 let border =
-                    self.grow(ranges, members, seed, reg, |points| board.is_free(pool, reg, &[points]));
+                    self.grow(ranges, members, seed, reg, |points| board.is_free(pool, reg, &points));
                 let cost = border
                     - hints.iter().find(|hint| hint.0 == reg).map_or(0.0, |hint| hint.1.min(border) / 2.0);
                 if best.is_none_or(|best| cost < best.1) {
@@ -78,7 +78,7 @@ impl Splitter {
                 }
             }
             let Some((reg, _)) = best else { continue };
-            self.grow(ranges, members, seed, reg, |points| board.is_free(pool, reg, &[points]));
+            self.grow(ranges, members, seed, reg, |points| board.is_free(pool, reg, &points));
             for &member in &self.region {
                 let stretch = &mut ranges.stretches[members[member as usize].1 as usize];
                 stretch.reg = Some(reg);

@@ -1,4 +1,4 @@
-//! Correctly rounded division and square roots, and the maths functions of singles.
+//! Division and square roots, and the maths functions of singles.
 
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2, TAU};
 
@@ -9,6 +9,9 @@ use crate::intrinsics;
 
 /// The classes of `v_cmp_class` that are their own square root: the zeros and positive infinity.
 const OWN_ROOTS: i64 = 0x260;
+
+/// The error that OpenCL allows a division of singles.
+pub(super) const ROUGH_HALF_ULPS: u16 = 5;
 
 /// `number` as a single that is not above it, and the rest.
 fn split(number: f64) -> (f64, f64) {
@@ -27,6 +30,22 @@ impl Expander<'_> {
         })
     }
 
+    /// `a / b` for singles, within [`ROUGH_HALF_ULPS`]. The hardware's reciprocal has no subnormals, so it
+    /// gets only a fraction.
+    pub(super) fn rough_quotient(&mut self, a: Value, b: Value) -> Value {
+        let inverse = self.at.func.as_bits(b).map(|bits| f32::from_bits(bits as u32).recip());
+        if let Some(inverse) = inverse.filter(|inverse| inverse.is_normal()) {
+            return self.with_float(Op::FMul, a, inverse.into());
+        }
+        let fractions = [a, b].map(|value| self.intrinsic("frexp.mant", Type::F32, &[value]));
+        let exponents = [a, b].map(|value| self.intrinsic("frexp.exp.i32.f32", Type::I32, &[value]));
+        let inverse = self.reciprocal(fractions[1], 0);
+        let fraction = self.at.binary(Op::FMul, fractions[0], inverse);
+        let exponent = self.at.binary(Op::Sub, exponents[0], exponents[1]);
+        self.ldexp(fraction, exponent)
+    }
+
+    /// `a / b`, correctly rounded.
     pub(super) fn divide_floats(&mut self, a: Value, b: Value) -> Value {
         let ty = self.ty(a);
         // Twice the precision and two bits more make the second rounding harmless. The steps need subnormals.

@@ -45,6 +45,7 @@ impl Expander<'_> {
             Clz | Ctz | PopCount if ty == Type::I64 => self.count_bits(head.op, a),
             FToS | FToU if ty == Type::I64 => self.float_to_long(head.op, a),
             SToF | UToF if from == Type::I64 => self.long_to_float(head.op, a, ty),
+            FDiv if ty == Type::F32 && head.code >= float::ROUGH_HALF_ULPS => self.rough_quotient(a, b),
             FDiv => self.divide_floats(a, b),
             Sqrt if ty == Type::F32 => self.single_root(a),
             Sqrt => self.double_root(a),
