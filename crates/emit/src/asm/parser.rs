@@ -10,7 +10,7 @@ use super::tokens::{self, Token};
 use super::{Expression, Fields, Grammar, refusal};
 
 /// The most statements that `.rept` may add to one function.
-const MAX_REPEATED: usize = 1 << 20;
+const MAX_REPEATED: usize = 1 << 18;
 /// The most bytes that directives may add to it.
 const MAX_FILLED: u64 = 1 << 26;
 
@@ -84,8 +84,9 @@ impl<'g, T: Copy> Parser<'g, T> {
         let lines: Vec<&[Token<'_>]> =
             tokens.split(|token| token.is_end()).filter(|line| !line.is_empty()).collect();
         let (mut parsed, mut next) = (Vec::with_capacity(lines.len()), 0);
-        // For each open `.rept` or `.if`, its first line and how often that is yet to be read.
-        let mut repeats: Vec<(usize, i64)> = Vec::new();
+        // For each open `.rept` or `.if`, its first line, how often that is yet to be read, and the
+        // repeated statements before this round.
+        let mut repeats: Vec<(usize, i64, usize)> = Vec::new();
         while let Some(&whole) = lines.get(next) {
             next += 1;
             let refuse = |problem: &str| refusal(&text[tokens::span(text, whole)], problem);
@@ -104,12 +105,15 @@ impl<'g, T: Copy> Parser<'g, T> {
                 [Token(directive @ (".ifc" | ".ifnc")), operands @ ..] => {
                     let mut sides = operands.splitn(2, |token| token.0 == ",");
                     let holds = (sides.next() == sides.next()) == (*directive == ".ifc");
-                    repeats.push((next, (!is_skipped && holds).into()));
+                    repeats.push((next, (!is_skipped && holds).into(), self.repeated));
                 }
                 [Token(".else")] => {
-                    let (_, count) = repeats.pop().ok_or_else(|| refuse("has no `.if`"))?;
-                    repeats
-                        .push((next, (count <= 0 && repeats.last().is_none_or(|outer| outer.1 > 0)).into()));
+                    let (_, count, _) = repeats.pop().ok_or_else(|| refuse("has no `.if`"))?;
+                    repeats.push((
+                        next,
+                        (count <= 0 && repeats.last().is_none_or(|outer| outer.1 > 0)).into(),
+                        self.repeated,
+                    ));
                 }
                 [Token(directive @ (".rept" | ".if")), count @ ..] => {
                     let count = self
@@ -118,19 +122,23 @@ impl<'g, T: Copy> Parser<'g, T> {
                     repeats.push((
                         next,
                         if is_skipped { 0 } else { count.ok_or_else(|| refuse("needs a number"))? },
+                        self.repeated,
                     ));
                 }
                 [Token(".endr" | ".endif")] => {
-                    let (first, count) = repeats.pop().ok_or_else(|| refuse("has nothing to end"))?;
+                    let (first, count, before) = repeats.pop().ok_or_else(|| refuse("has nothing to end"))?;
                     if count > 1 {
                         let weight = |line: &&[Token<'_>]| tokens::span(text, line).len().div_ceil(32);
                         self.repeated += lines[first..next].iter().map(weight).sum::<usize>();
-                        if self.repeated > MAX_REPEATED {
+                        // Every round costs what this one did, so a refusal need not wait for them.
+                        let to_come =
+                            (self.repeated - before).saturating_mul(count.min(1 << 30) as usize - 2);
+                        if to_come > MAX_REPEATED || self.repeated + to_come > MAX_REPEATED {
                             return Err(refuse(&format!(
                                 "is past the limit of {MAX_REPEATED} repeated statements"
                             )));
                         }
-                        repeats.push((first, count - 1));
+                        repeats.push((first, count - 1, self.repeated));
                         next = first;
                     }
                 }
