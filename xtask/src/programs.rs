@@ -56,7 +56,34 @@ pub(crate) const SQLITE: Program = Program {
     input: Some("sqlite_input.sql"),
 };
 
-pub(crate) static PROGRAMS: [&Program; 3] = [&ZLIB, &LUA, &SQLITE];
+pub(crate) const MONOCYPHER: Program = Program {
+    name: "monocypher",
+    package: ("monocypher-sys", "4.0.2"),
+    folder: "Monocypher/src",
+    modules: "monocypher",
+    flags: &[],
+    input: None,
+};
+
+pub(crate) const EXPAT: Program = Program {
+    name: "expat",
+    package: ("expat-sys", "2.1.6"),
+    folder: "expat/lib",
+    modules: "xmlparse xmlrole xmltok",
+    flags: &["-DHAVE_MEMMOVE", "-DXML_NS", "-DXML_DTD", "-DXML_CONTEXT_BYTES=1024", "-DBYTEORDER=1234"],
+    input: None,
+};
+
+pub(crate) const KISSFFT: Program = Program {
+    name: "kissfft",
+    package: ("kissfft-sys", "0.1.0"),
+    folder: "kissfft",
+    modules: "kiss_fft kiss_fftr kiss_fftnd",
+    flags: &[],
+    input: None,
+};
+
+pub(crate) static PROGRAMS: [&Program; 6] = [&ZLIB, &LUA, &SQLITE, &MONOCYPHER, &EXPAT, &KISSFFT];
 
 impl Program {
     /// Looks a name up, for the command line.

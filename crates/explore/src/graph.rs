@@ -55,8 +55,8 @@ pub(crate) fn draw(func: &Function) -> String {
             let path = if to_y - y == PITCH[1] {
                 format!("M{x} {} L{to_x} {}", y + half_height, to_y - half_height)
             } else {
-                // Back edges go round the right, and those that skip a layer round the left.
-                let side = if is_back { 1 } else { -1 };
+                // Back edges go round the right, and those that skip a layer round the nearer side.
+                let side = if is_back || 2 * x > width { 1 } else { -1 };
                 let [from, to] = [x, to_x].map(|middle| middle + side * half_width);
                 let far =
                     side * ((side * from).max(side * to) + (16 + (to_y - y).abs() / 8).min(MARGIN + 16));

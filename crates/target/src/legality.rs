@@ -69,6 +69,8 @@ pub struct Legality {
     pub max_inline_stores: u32,
     /// A float or vector register type that copies memory faster than integer registers do.
     pub copy_type: Option<Type>,
+    /// A quicker `memcpy` for at least 32 bytes, in multiples of 8, that are aligned to 4 or more.
+    pub aligned_copy: Option<&'static str>,
     /// The fewest cases for which a jump table pays.
     pub min_jump_table_cases: u32,
     /// Whether testing bits of a mask beats a jump table for a few destinations.
@@ -122,6 +124,7 @@ impl Legality {
             quad_names: ("tf", "l"),
             max_inline_stores: 8,
             copy_type: None,
+            aligned_copy: None,
             min_jump_table_cases: 4,
             prefers_bit_tests: true,
             max_int_results: 2,

@@ -11,12 +11,20 @@ pub struct IssueModel {
     /// Whether the processor is known to wait for a late operand rather than run what follows. All its
     /// code is then worth scheduling; otherwise only inner loops are.
     pub stalls: bool,
+    /// Whether only what the compiler puts together runs together, so that a wait costs more than a spill.
+    pub has_packets: bool,
 }
 
 impl IssueModel {
     /// Describes a processor; see the fields.
     pub const fn new(width: u8, stalls: bool) -> IssueModel {
-        IssueModel { width, stalls }
+        IssueModel { width, stalls, has_packets: false }
+    }
+
+    /// This model with [`IssueModel::has_packets`] set.
+    #[must_use]
+    pub const fn in_packets(self) -> IssueModel {
+        IssueModel { has_packets: true, ..self }
     }
 }
 

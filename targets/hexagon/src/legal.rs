@@ -13,6 +13,7 @@ pub(crate) fn legality() -> Legality {
     let mut legality = Legality::new(&[I32, I64, F32, F64]);
     legality.atomic_bits = 64;
     legality.max_result_bytes = 8;
+    legality.aligned_copy = Some("__hexagon_memcpy_likely_aligned_min32bytes_mult8bytes");
     legality.va_list_bytes = 12;
     for int in [I32, I64] {
         legality.allow(int, &[SMin, SMax, UMin, UMax, Abs, Clz, Ctz, PopCount, BitReverse, ByteSwap]);

@@ -10,7 +10,7 @@ use crate::insts::{Mode, Opcode, Unit};
 use crate::regs::WORD;
 
 /// The packetiser orders all code, so only loops are worth ordering before allocation as well.
-pub(crate) const MODEL: IssueModel = IssueModel::new(WIDTH as u8, false);
+pub(crate) const MODEL: IssueModel = IssueModel::new(WIDTH as u8, false).in_packets();
 
 /// How far another store may be for the two to be likely to share a packet.
 const STORE_RANGE: usize = 32;

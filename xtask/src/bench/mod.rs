@@ -110,7 +110,7 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
         let costs =
             if options.no_time { String::new() } else { heading("compile CPU s") + &heading("peak MB") };
         println!(
-            "{:<18}{costs}{}{}",
+            "{:<20}{costs}{}{}",
             format!("-O{level}, ours / llc"),
             heading("text bytes"),
             heading("executed")
@@ -153,7 +153,7 @@ fn compare(subject: &Subject, backend: &Backend, timed: bool) -> Result<()> {
         ratio(usage.seconds, llc.seconds, 3) + &ratio(usage.peak_megabytes, llc.peak_megabytes, 0)
     });
     let size = ratio(ours.text_bytes as f64, llc.text_bytes as f64, 0);
-    println!("{subject:<18}{costs}{size}{}", ratio(ours.executed(), llc.executed(), 0));
+    println!("{subject:<20}{costs}{size}{}", ratio(ours.executed(), llc.executed(), 0));
     Ok(())
 }
 

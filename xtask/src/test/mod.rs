@@ -28,7 +28,7 @@ use crate::{amdgpu, bpf};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Add the long suites: lua, sqlite, torture and csmith
+    /// Add the long suites: lua, sqlite, libraries, torture and csmith
     #[arg(long)]
     full: bool,
     /// Only these suites

@@ -16,7 +16,7 @@ use crate::job::{Failure, Fault, Job, Workload, object_name};
 use crate::packages::{self, Package};
 use crate::platform::PROGRAM;
 use crate::process::Cmd;
-use crate::programs::{LUA, Program, SQLITE, ZLIB};
+use crate::programs::{EXPAT, KISSFFT, LUA, MONOCYPHER, Program, SQLITE, ZLIB};
 use crate::targets::Target;
 
 const CSMITH_PROGRAMS: usize = 25;
@@ -70,6 +70,8 @@ pub(crate) enum Suite {
     Piglit,
     Lua,
     Sqlite,
+    /// Monocypher, Expat and KISS FFT
+    Libraries,
     Torture,
     Csmith,
 }
@@ -126,7 +128,13 @@ impl Suite {
     pub(super) fn is_long(self) -> bool {
         matches!(
             self,
-            Self::ManyLoops | Self::ManyVariables | Self::Lua | Self::Sqlite | Self::Torture | Self::Csmith
+            Self::ManyLoops
+                | Self::ManyVariables
+                | Self::Lua
+                | Self::Sqlite
+                | Self::Libraries
+                | Self::Torture
+                | Self::Csmith
         )
     }
 
@@ -206,6 +214,7 @@ impl Suite {
             }
             Self::Lua => linked_both_ways(&LUA),
             Self::Sqlite => linked_both_ways(&SQLITE),
+            Self::Libraries => [&MONOCYPHER, &EXPAT, &KISSFFT].into_iter().flat_map(program).collect(),
             Self::Abi => abi::checks(target),
             Self::Cpp => cpp::checks(target, level, backend.is_defuse)?,
             Self::Rust => rust::checks(target),

@@ -64,6 +64,12 @@ impl Legalizer<'_> {
         both.align_log2 = both.align_log2.min(from.1.align_log2);
         both.flags |= from.1.flags;
         let Some(chunks) = self.chunks(length, both, self.legal.copy_type) else {
+            let is_whole = self.func.as_bits(length).is_some_and(|bytes| bytes >= 32 && bytes % 8 == 0);
+            let is_plain = op == Op::MemCopy && both.align() >= 4 && !both.flags.contains(MemFlags::INLINE);
+            if let Some(name) = self.legal.aligned_copy.filter(|_| is_whole && is_plain) {
+                let length = self.resize(length, self.pointer, Extension::Zero);
+                return drop(self.library_call(name, &[to.0, from.0, length], &[], CallFlags::NO_UNWIND));
+            }
             return self.bulk_call(op, both, [to.0, from.0, length]);
         };
         // Two at a time, so that a target can pair the accesses without holding many registers.

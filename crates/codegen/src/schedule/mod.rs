@@ -32,6 +32,12 @@ const WINDOW: usize = 192;
 const MIN_RUN: usize = 4;
 /// The fewest that are likely to run out of registers by their own doing.
 const MIN_CROWDED_RUN: usize = 24;
+/// With packets, a run this long is worth scheduling wherever it is, and worth every register.
+const LONG_RUN: usize = 32;
+/// With packets, a spill mostly takes a free slot. A cycle then counts as much as one unit too many during
+/// this many instructions, and a run that spills anyway may take this many units more.
+const CYCLE_WEIGHT: i32 = 64;
+const SPILL_SLACK: i32 = 3;
 /// How far before its reader a condition may be set for the two to move as one.
 const MAX_CONDITION_SPAN: usize = 8;
 
@@ -94,6 +100,8 @@ fn run(func: &mut Function, context: &mut Context<'_>) -> Result<()> {
             let mut next = func.first_inst(block);
             while next.is_some() {
                 next = take_run(func, next, &mut scratch.run);
+                let minds_cycles =
+                    minds_cycles || !is_small && model.has_packets && scratch.run.len() >= LONG_RUN;
                 if scratch.run.len() >= if minds_cycles { MIN_RUN } else { MIN_CROWDED_RUN }
                     && let Some(counter) = scheduler.improve(func, context, block, minds_cycles, scratch)
                 {
@@ -170,6 +178,14 @@ impl Scheduler<'_> {
                     .zip(&peak)
                     .zip(&budget.all)
                     .all(|((new, old), all)| new <= old.max(all));
+            if self.model.has_packets && minds_cycles {
+                if !is_better {
+                    lister.keep_order(run.len());
+                }
+                if overlap_despite_spills(lister, self.model, is_joined, &budget.all) {
+                    return Some("schedule.cycles-saved");
+                }
+            }
             return is_better.then_some("schedule.registers-saved");
         }
 
@@ -177,7 +193,14 @@ impl Scheduler<'_> {
         let is_whole_loop = around.is_some_and(|current| self.loops.blocks(current).len() == 1)
             && func.first_inst(block) == run.first().copied()
             && func.last_inst(block) == run.last().copied();
-        let free = if is_whole_loop { &budget.in_loop } else { &budget.anywhere };
+        let is_long = self.model.has_packets && run.len() >= LONG_RUN;
+        let free = if is_long {
+            &budget.all
+        } else if is_whole_loop {
+            &budget.in_loop
+        } else {
+            &budget.anywhere
+        };
         let limits: Units =
             lister.pressure.peak.iter().zip(free).map(|(&peak, &free)| peak.max(free)).collect();
         find_joins(func, context, run, is_joined);
@@ -185,6 +208,21 @@ impl Scheduler<'_> {
         (lister.cycles(self.model).0 < cycles && lister.excess(&limits) == 0)
             .then_some("schedule.cycles-saved")
     }
+}
+
+/// Replaces the order of a run that needs more than the registers `all` by one for fewer cycles, if those
+/// outweigh its further spills.
+fn overlap_despite_spills(lister: &mut Lister, model: IssueModel, is_joined: &[bool], all: &[i32]) -> bool {
+    let cost = |lister: &mut Lister| CYCLE_WEIGHT * lister.cycles(model).0 as i32 + lister.excess(all);
+    let (before, kept) = (cost(lister), lister.order.clone());
+    let limits: Units =
+        lister.pressure.peak.iter().zip(all).map(|(&peak, &all)| peak.max(all) + SPILL_SLACK).collect();
+    lister.reorder(model, is_joined, Goal::Cycles, &limits);
+    let is_better = cost(lister) < before;
+    if !is_better {
+        lister.order = kept;
+    }
+    is_better
 }
 
 /// Says of each instruction of `run` whether it stays with the next.

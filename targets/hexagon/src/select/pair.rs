@@ -57,6 +57,12 @@ impl Isel<'_> {
             Some((inst, Head { op: Op::ZExt | Op::SExt, .. })) if func.ty(func.arg(inst, 0)) == Type::I32 => {
                 func.arg(inst, 0)
             }
+            Some((inst, Head { op: Op::And, .. }))
+                if func.as_bits(func.arg(inst, 1)).is_some_and(|mask| mask as u32 == u32::MAX) =>
+            {
+                let source = func.arg(inst, 0);
+                self.halves(source)[0]
+            }
             // The load is yet to be selected, so it can still become that of a word and an extension.
             Some((inst, head @ Head { op: Op::LoadZExt | Op::LoadSExt, .. })) => {
                 let (word, address) = (func.new_reg_value(WORD), func.arg(inst, 0));
@@ -180,13 +186,17 @@ impl Isel<'_> {
             let [a, b] = [a, b].map(|factor| self.low(factor));
             return self.binary(if is_signed { MulWide } else { MulWideUnsigned }, a, b);
         }
-        let ([a_low, a_high], [b_low, b_high]) = (self.halves(a), self.halves(b));
+        let [(a_low, a_high), (b_low, b_high)] = [a, b].map(|factor| match self.is_extended(factor, false) {
+            true => (self.low(factor), None),
+            false => {
+                let [low, high] = self.halves(factor);
+                (low, Some(high))
+            }
+        });
         let product = self.binary(MulWideUnsigned, a_low, b_low);
         let [low, mut high] = self.halves(product);
-        for (whole, upper, lower) in [(a, a_high, b_low), (b, b_high, a_low)] {
-            if !self.is_extended(whole, false) {
-                high = self.emit(AddOfMul, &[high.into(), upper.into(), lower.into()]);
-            }
+        for (upper, lower) in [a_high.zip(Some(b_low)), b_high.zip(Some(a_low))].into_iter().flatten() {
+            high = self.emit(AddOfMul, &[high.into(), upper.into(), lower.into()]);
         }
         self.join(low, high)
     }
