@@ -109,11 +109,11 @@ pub(crate) fn unpacked(name: &str) -> Result<PathBuf> {
     })
 }
 
-/// A folder in the cache that holds a package of conda-forge, without its dependencies.
+/// A folder in the cache that holds the packages of conda-forge that `requirement` lists, without their dependencies.
 pub(crate) fn conda(requirement: &str) -> Result<PathBuf> {
     cached("conda", "prefix", requirement, |out| {
         let create =
             Cmd::new("micromamba").args(["create", "--yes", "--no-deps", "--channel", "conda-forge"]);
-        create.arg("--prefix").arg(out).arg(requirement).run().map(drop)
+        create.arg("--prefix").arg(out).args(requirement.split(' ')).run().map(drop)
     })
 }

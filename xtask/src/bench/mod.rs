@@ -7,6 +7,7 @@ mod kernels;
 mod sample;
 mod shapes;
 mod signal;
+mod summary;
 
 use std::collections::BTreeSet;
 use std::process::ExitCode;
@@ -41,6 +42,9 @@ pub(crate) struct Options {
     /// Leave out time and memory, and reuse llc's cached results
     #[arg(long)]
     no_time: bool,
+    /// Draw the ratios in this SVG file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["mode", "no_time"])]
+    chart: Option<std::path::PathBuf>,
     /// Compare executed instructions by function, and list the N worst
     #[arg(long, group = "mode", value_name = "N", num_args = 0..=1, default_missing_value = "30")]
     functions: Option<usize>,
@@ -116,8 +120,9 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
             heading("executed")
         );
     }
-    let mut status = ExitCode::SUCCESS;
+    let (mut status, mut summaries) = (ExitCode::SUCCESS, Vec::new());
     for target in targets {
+        let mut summary = summary::Summary { target: target.name, programs: Vec::new() };
         for &program in programs {
             let target = if options.debug { target.debugging() } else { target };
             let subject = Subject::new(target, program, level, options.runs)?;
@@ -126,13 +131,22 @@ pub(crate) fn main(options: &Options) -> Result<ExitCode> {
                 Some(limit) => functions(&subject, &backend, limit),
                 None if options.ablate => ablate(&subject, &backend),
                 None if options.cycles => cycles::report(&subject, &backend),
-                None => compare(&subject, &backend, !options.no_time),
+                None => {
+                    compare(&subject, &backend, !options.no_time).map(|ratios| summary.programs.push(ratios))
+                }
             };
             if let Err(error) = result {
                 println!("{subject}: {error:#}");
                 status = ExitCode::FAILURE;
             }
         }
+        if summary.programs.len() > 1 {
+            summary.print();
+        }
+        summaries.push(summary);
+    }
+    if let Some(path) = options.chart.as_ref().filter(|_| status == ExitCode::SUCCESS) {
+        std::fs::write(path, summary::chart(&summaries))?;
     }
     Ok(status)
 }
@@ -146,15 +160,19 @@ fn ratio(ours: f64, reference: f64, decimals: usize) -> String {
     heading(&format!("{ours:.decimals$} / {reference:.decimals$} = {:.3}", ours / reference))
 }
 
-fn compare(subject: &Subject, backend: &Backend, timed: bool) -> Result<()> {
+/// Prints the subject's row, and returns the ratios in it.
+fn compare(subject: &Subject, backend: &Backend, timed: bool) -> Result<Vec<f64>> {
     let (ours, usage) = subject.measure(backend)?;
     let (llc, llc_usage) = subject.reference(timed)?;
-    let costs = llc_usage.filter(|_| timed).map_or(String::new(), |llc| {
-        ratio(usage.seconds, llc.seconds, 3) + &ratio(usage.peak_megabytes, llc.peak_megabytes, 0)
-    });
-    let size = ratio(ours.text_bytes as f64, llc.text_bytes as f64, 0);
-    println!("{subject:<20}{costs}{size}{}", ratio(ours.executed(), llc.executed(), 0));
-    Ok(())
+    let mut columns = Vec::new();
+    if let Some(llc) = llc_usage.filter(|_| timed) {
+        columns.extend([(usage.seconds, llc.seconds, 3), (usage.peak_megabytes, llc.peak_megabytes, 0)]);
+    }
+    columns
+        .extend([(ours.text_bytes as f64, llc.text_bytes as f64, 0), (ours.executed(), llc.executed(), 0)]);
+    let row: String = columns.iter().map(|&(ours, llc, decimals)| ratio(ours, llc, decimals)).collect();
+    println!("{subject:<20}{row}");
+    Ok(columns.into_iter().map(|(ours, llc, _)| ours / llc).collect())
 }
 
 fn functions(subject: &Subject, backend: &Backend, limit: usize) -> Result<()> {

@@ -69,10 +69,11 @@ pub(super) fn install() -> Result<()> {
 /// Builds the library, with every target, for a machine with no threads, files or clock.
 pub(super) fn wasm() -> Result<()> {
     const TRIPLE: &str = "wasm32-unknown-unknown";
-    let version = Cmd::new("rustc").arg("--version").run()?;
-    let version = version.split(' ').nth(1).context("rustc has no version")?;
-    let sysroot = packages::conda(&format!("rust-std-{TRIPLE}={version}"))?;
+    // A standard library suits only the compiler that built it, so both come from one release.
+    let host = format!("rust-std-{}-unknown-linux-gnu", std::env::consts::ARCH);
+    let parts = ["rust".into(), host, format!("rust-std-{TRIPLE}")].map(|name| name + "=1.96.0");
+    let rustc = packages::conda(&parts.join(" "))?.join("bin/rustc");
     let mut build = cargo();
-    build.args(["build", "--package", "tiny", "--lib", "--target", TRIPLE]);
-    succeed(build.env("CARGO_ENCODED_RUSTFLAGS", format!("--sysroot={}", sysroot.display())))
+    build.args(["build", "--package", "tiny", "--lib", "--target", TRIPLE, "--target-dir"]);
+    succeed(build.arg(target_dir().join("wasm")).env("RUSTC", rustc))
 }

@@ -218,7 +218,7 @@ impl<I: InstructionSet> Unit<I> {
 
 impl Object<'_> {
     /// Adds what the module's own assembly defines, which starts in `state` and in the section `.text`.
-    /// [`Object::to_assembly`] repeats its text as it is.
+    /// Assembly output repeats its text as it is.
     ///
     /// # Errors
     /// At the first statement that is wrong or not supported.

@@ -22,7 +22,8 @@ const STACK_VALUE: u64 = 0x9f;
 pub enum DebugValue {
     /// Nothing: the variable is optimised out.
     Unknown,
-    /// This value, if its definition dominates the record; see [`Function::settle_debug_records`].
+    /// This value, if its definition dominates the record; see
+    /// [`Function::settle_debug_records`](crate::Function::settle_debug_records).
     Value(Value),
     /// This constant, which is no vector.
     Constant(Type, Constant),
