@@ -9,6 +9,11 @@
 static jmp_buf back;
 static volatile int excess, zero;
 
+#ifdef __hexagon__
+// musl has this in one object with the function below.
+unsigned long __stack_chk_guard = 0x5a17c300;
+#endif
+
 void __stack_chk_fail(void) { longjmp(back, 1); }
 
 // Eight bytes too many reach the guard, wherever padding has put it.
