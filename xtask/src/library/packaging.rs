@@ -59,7 +59,7 @@ pub(super) fn install() -> Result<()> {
     installed(&["--debug", "--git", &format!("file://{}", workspace("").display()), "defuse"])?;
     let all = installed(&["--path", "crates/defuse"])?;
     let one = installed(&["--path", "crates/defuse", "--no-default-features", "--features", "bpf,cli"])?;
-    let library = Path::new(Cmd::new("llvm-config-22").arg("--libfiles").run()?.trim()).to_owned();
+    let library = Path::new(Cmd::new("llvm-config-22").arg("--libdir").run()?.trim()).join("libLLVM.so.22.1");
     let llc = megabytes(&packages::find("llc-22").context("no llc-22")?)? + megabytes(&library)?;
     println!("all targets: {all:.1} MB; BPF alone: {one:.1} MB; llc with its library: {llc:.1} MB");
     ensure!(all < LIMITS[0] && one < LIMITS[1], "the limits are {LIMITS:?} MB");
