@@ -12,6 +12,12 @@ static uint64_t next(void) {
   return state >> 61 == 0 ? (state >> 20) % 3 - 1 : state >> 11 ^ state << 40;
 }
 
+static uint64_t funnel_left(uint64_t high, uint64_t low, unsigned by, int bits) {
+  by %= bits;
+  return by ? high << by | low << (64 - bits) >> (64 - by) : high;
+}
+
+#define FUNNEL(way, U, high, low, by) __builtin_elementwise_fsh##way((U)high, (U)low, (U){0} + by)
 #define LANES(V) (int)(sizeof(V) / sizeof(((V){0})[0]))
 
 // `a`, `b` and `c` are vectors in `vector`, and `x`, `y` and `z` their lanes number `i` in `scalar`.
@@ -44,6 +50,10 @@ static uint64_t next(void) {
   DO(bits, V, V, a & ~b | ~c ^ 5, x & ~y | ~z ^ 5)                                              \
   DO(shifts, V, V, (V)((U)a << 3) ^ b >> 5, (uint64_t)x << 3 ^ y >> 5)                          \
   DO(by_lanes, V, V, (V)((U)a << ((U)c & 7)) ^ b >> (c & 7), (uint64_t)x << (z & 7) ^ y >> (z & 7)) \
+  DO(turn, V, V, (V)FUNNEL(l, U, a, a, 75), funnel_left(x, x, 75, BITS))                        \
+  DO(funnel, V, V, (V)FUNNEL(r, U, a, b, 3), funnel_left(x, y, -3, BITS))                       \
+  DO(turn_left, V, V, (V)FUNNEL(l, U, a, a, (U)c), funnel_left(x, x, z, BITS))                  \
+  DO(turn_right, V, V, (V)FUNNEL(r, U, a, a, (U)c), funnel_left(x, x, -(unsigned)z, BITS))      \
   DO(quotient, V, V, a / (b & 15 | 1), x / (y & 15 | 1))                                        \
   DO(least, V, V, __builtin_elementwise_min(a, b), x < y ? x : y)                               \
   DO(most, V, V, __builtin_elementwise_max(a, b), x > y ? x : y)                                \

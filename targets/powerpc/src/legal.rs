@@ -62,7 +62,7 @@ fn allow_vector(legality: &mut Legality, features: &Features, ty: Type) {
     }
     legality.allow(
         ty,
-        &[Add, Sub, And, Or, Xor, Shl, LShr, AShr, UMin, UMax, SMin, SMax, Clz, PopCount, ICmpMask],
+        &[Add, Sub, And, Or, Xor, Shl, LShr, AShr, Rotr, UMin, UMax, SMin, SMax, Clz, PopCount, ICmpMask],
     );
     if ty.lane() != I64 {
         legality.allow(ty, &[UAddSat, SAddSat, USubSat, SSubSat]);

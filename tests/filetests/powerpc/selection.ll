@@ -72,3 +72,15 @@ define <8 x i16> @narrow(<4 x i32> %a, <4 x i32> %b) nounwind {
   %r = trunc <8 x i32> %j to <8 x i16>
   ret <8 x i16> %r
 }
+; ---
+; BRIEF
+define <4 x i32> @rotate_lanes(<4 x i32> %a) nounwind {
+  %r = call <4 x i32> @llvm.fshl.v4i32(<4 x i32> %a, <4 x i32> %a, <4 x i32> splat (i32 7))
+  ret <4 x i32> %r
+}
+; ---
+; BRIEF
+define <8 x i16> @funnel_lanes(<8 x i16> %a, <8 x i16> %b) nounwind {
+  %r = call <8 x i16> @llvm.fshr.v8i16(<8 x i16> %a, <8 x i16> %b, <8 x i16> splat (i16 3))
+  ret <8 x i16> %r
+}

@@ -76,6 +76,7 @@ impl Legalizer<'_> {
             }
             Op::ZExt | Op::SExt | Op::Trunc => return self.resize_by_shuffles(op, ty, args[0]),
             Op::Shuffle => return self.shuffle_pieces(ty, args),
+            Op::FunnelShl | Op::FunnelShr => return self.funnel_shift_pieces(op, ty, args),
             Op::FMulAdd if self.legal.allows(Op::Fma, self.piece_type(ty)?) => {
                 (Head::new(Op::Fma).with_flags(head.flags), self.piece_type(ty)?)
             }
@@ -120,6 +121,37 @@ impl Legalizer<'_> {
             };
         }
         Some(self.made_of(ty, results))
+    }
+
+    /// Lowers a rotation that the target has, or a funnel shift of every lane by the same constant.
+    fn funnel_shift_pieces(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
+        let (&[high, low, amount], piece) = (args, self.piece_type(ty)?) else { return None };
+        let (bits, is_left) = (ty.lane_bits(), op == Op::FunnelShl);
+        let rotates = high == low && self.legal.allows(Op::Rotr, piece);
+        let uniform = match self.func.as_constant(amount) {
+            Some(Constant::Vector(lanes)) if lanes.iter().all(|&lane| lane == lanes[0]) => {
+                self.func.as_bits(lanes[0])
+            }
+            _ => None,
+        };
+        let Some(amount) = uniform.map(|amount| (amount % u64::from(bits)) as u32) else {
+            return rotates.then(|| {
+                let amount = if is_left { self.subtract_from(bits, amount) } else { amount };
+                self.binary(Op::Rotr, high, amount)
+            });
+        };
+        if amount == 0 {
+            return Some(if is_left { high } else { low });
+        }
+        let down = if is_left { bits - amount } else { amount };
+        if rotates {
+            return Some(self.binary_imm(Op::Rotr, high, down));
+        }
+        [Op::Shl, Op::LShr, Op::Or].iter().all(|&op| self.legal.allows(op, piece)).then(|| {
+            let upper = self.binary_imm(Op::Shl, high, bits - down);
+            let lower = self.binary_imm(Op::LShr, low, down);
+            self.binary(Op::Or, upper, lower)
+        })
     }
 
     /// The lanes of two registers that `pick` names for each lane of a third.

@@ -351,6 +351,10 @@ defuse_target::instructions! {
     Vsubuhm (V) (V, V) PURE => p8("vsubuhm %0, %1, %2", vx(1088), "dab");
     Vsubuwm (V) (V, V) PURE => p8("vsubuwm %0, %1, %2", vx(1152), "dab");
     Vsubudm (V) (V, V) PURE => p8("vsubudm %0, %1, %2", vx(1216), "dab");
+    Vrlb (V) (V, V) PURE => p8("vrlb %0, %1, %2", vx(4), "dab");
+    Vrlh (V) (V, V) PURE => p8("vrlh %0, %1, %2", vx(68), "dab");
+    Vrlw (V) (V, V) PURE => p8("vrlw %0, %1, %2", vx(132), "dab");
+    Vrld (V) (V, V) PURE => p8("vrld %0, %1, %2", vx(196), "dab");
     Vslb (V) (V, V) PURE => p8("vslb %0, %1, %2", vx(260), "dab");
     Vslh (V) (V, V) PURE => p8("vslh %0, %1, %2", vx(324), "dab");
     Vslw (V) (V, V) PURE => p8("vslw %0, %1, %2", vx(388), "dab");

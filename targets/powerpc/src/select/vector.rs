@@ -1,7 +1,7 @@
 //! Arithmetic on the lanes of vectors.
 
 use defuse_codegen::select::Selector;
-use defuse_mir::{Inst, IntCond, Op, Type, Value};
+use defuse_mir::{Constant, Inst, IntCond, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::Isel;
@@ -30,6 +30,10 @@ impl Isel<'_> {
             Op::Shl => Vslb.twin(size),
             Op::LShr => Vsrb.twin(size),
             Op::AShr => Vsrab.twin(size),
+            Op::Rotr => {
+                args[1] = self.leftward_amounts(args[1], size);
+                Vrlb.twin(size)
+            }
             Op::UMin => Vminub.twin(size),
             Op::UMax => Vmaxub.twin(size),
             Op::SMin => Vminsb.twin(size),
@@ -58,6 +62,23 @@ impl Isel<'_> {
             other => unreachable!("`{}` of `{ty}` is not legal", other.name()),
         };
         self.compute(opcode, &args)
+    }
+
+    /// The rotations to the left that equal those by the lanes of `vector` to the right.
+    fn leftward_amounts(&mut self, vector: Value, size: u32) -> Value {
+        let ty = self.at.func.ty(vector);
+        let Some(Constant::Vector(lanes)) = self.at.func.as_constant(vector).cloned() else {
+            let zero = self.quadword(0);
+            return self.compute(Vsububm.twin(size), &[zero, vector]);
+        };
+        // Of the amounts that differ by whole turns, the one nearest to 0 most often fits an immediate.
+        let half = i64::from(ty.lane_bits() / 2);
+        let negate = |&lane: &Value| {
+            let number = self.at.func.as_signed(lane).unwrap_or(0);
+            self.at.func.int(ty.lane(), (half.wrapping_sub(number) & (2 * half - 1)) - half)
+        };
+        let lanes: SmallVec<[Value; 16]> = lanes.iter().map(negate).collect();
+        self.build_vector(ty, &lanes)
     }
 
     fn complement_if(&mut self, mask: Value, inverts: bool) -> Value {

@@ -60,7 +60,6 @@ const WORDS: &[(&str, u32, &str)] = &[
     ("xxsldwi %0, %1, %2, %3", xx3(2), "TABx"), ("xsadddp %0, %1, %2", xx3(32), "TAB"), ("xssubdp %0, %1, %2", xx3(40), "TAB"),
     ("xsmuldp %0, %1, %2", xx3(48), "TAB"), ("xsdivdp %0, %1, %2", xx3(56), "TAB"), ("xssqrtdp %0, %1", xx2(75), "TB"),
     ("xsmaxdp %0, %1, %2", xx3(160), "TAB"), ("xsmindp %0, %1, %2", xx3(168), "TAB"),
-    ("vrlw %0, %1, %2", vx(132), "dab"), ("vrld %0, %1, %2", vx(196), "dab"),
     ("vpmsumw %0, %1, %2", vx(1160), "dab"), ("vpmsumd %0, %1, %2", vx(1224), "dab"),
     ("vcipher %0, %1, %2", vx(1288), "dab"), ("vcipherlast %0, %1, %2", vx(1289), "dab"),
     ("vncipher %0, %1, %2", vx(1352), "dab"), ("vncipherlast %0, %1, %2", vx(1353), "dab"),
