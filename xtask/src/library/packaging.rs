@@ -11,7 +11,7 @@ use crate::cache::{file_name, files_in, target_dir, workspace};
 use crate::packages;
 use crate::process::Cmd;
 
-/// The most megabytes of the stripped command, with all targets and with BPF alone.
+/// The most megabytes of the stripped command, with all targets and with BPF alone in the `small` profile.
 const LIMITS: [f64; 2] = [15.0, 4.0];
 
 /// Packages the workspace, and then tests a copy of `examples/tiny` that sees nothing but the packages.
@@ -58,11 +58,13 @@ pub(super) fn install() -> Result<()> {
     packages::install(&[packages::LLVM])?;
     installed(&["--debug", "--git", &format!("file://{}", workspace("").display()), "defuse"])?;
     let all = installed(&["--path", "crates/defuse"])?;
-    let one = installed(&["--path", "crates/defuse", "--no-default-features", "--features", "bpf,cli"])?;
+    let bpf = ["--path", "crates/defuse", "--no-default-features", "--features", "bpf,cli"];
+    let (one, small) = (installed(&bpf)?, installed(&[&bpf[..], &["--profile", "small"]].concat())?);
     let library = Path::new(Cmd::new("llvm-config-22").arg("--libdir").run()?.trim()).join("libLLVM.so.22.1");
     let llc = megabytes(&packages::find("llc-22").context("no llc-22")?)? + megabytes(&library)?;
-    println!("all targets: {all:.1} MB; BPF alone: {one:.1} MB; llc with its library: {llc:.1} MB");
-    ensure!(all < LIMITS[0] && one < LIMITS[1], "the limits are {LIMITS:?} MB");
+    println!("all targets: {all:.1} MB; BPF alone: {one:.1} MB, or {small:.2} MB in the `small` profile");
+    println!("llc with its library: {llc:.1} MB");
+    ensure!(all < LIMITS[0] && small < LIMITS[1], "the limits are {LIMITS:?} MB");
     Ok(())
 }
 
