@@ -11,6 +11,9 @@ use crate::packages::{self, Package};
 use crate::process::Cmd;
 
 const CSMITH_INCLUDE: &str = "-I/usr/include/csmith";
+/// Csmith sometimes points at a member of a packed struct. An access through that pointer is undefined, and
+/// faults on some targets.
+const TRAP_IF_MISALIGNED: [&str; 2] = ["-fsanitize=alignment", "-fsanitize-undefined-trap-on-error"];
 const DEFAULT_CSMITH_COUNT: usize = 300;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -85,7 +88,7 @@ impl Source {
         }
     }
 
-    /// The cached C file and what it must do, unless it does not finish quickly on the host.
+    /// The cached C file and what it must do, unless it does not finish quickly and cleanly on the host.
     pub(crate) fn load(&self) -> Result<Option<(PathBuf, Workload)>> {
         let seed = match self {
             Self::Torture(path) => return Ok(Some((path.clone(), Workload::SELF_CHECKING))),
@@ -97,10 +100,11 @@ impl Source {
             let scratch = tempfile::tempdir()?;
             Ok(fs::write(out, generate.dir(scratch.path()).run()?)?)
         })?;
-        let checksum = cached_answer("checksums", (&file, self.cflags()), || {
+        let flags = [self.cflags(), &TRAP_IF_MISALIGNED].concat();
+        let checksum = cached_answer("checksums", (&file, &flags), || {
             let scratch = tempfile::tempdir()?;
             let native = scratch.path().join("native");
-            Cmd::new("gcc").args(self.cflags()).arg(&file).arg("-o").arg(&native).run()?;
+            Cmd::new("gcc").args(&flags).arg(&file).arg("-o").arg(&native).run()?;
             let output = Cmd::new(native).cpu_seconds(1).output()?;
             Ok(output.status.success().then_some(output.stdout))
         })?;
