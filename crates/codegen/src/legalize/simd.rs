@@ -128,12 +128,7 @@ impl Legalizer<'_> {
         let (&[high, low, amount], piece) = (args, self.piece_type(ty)?) else { return None };
         let (bits, is_left) = (ty.lane_bits(), op == Op::FunnelShl);
         let rotates = high == low && self.legal.allows(Op::Rotr, piece);
-        let uniform = match self.func.as_constant(amount) {
-            Some(Constant::Vector(lanes)) if lanes.iter().all(|&lane| lane == lanes[0]) => {
-                self.func.as_bits(lanes[0])
-            }
-            _ => None,
-        };
+        let uniform = self.func.as_splat(amount).and_then(|lane| self.func.as_bits(lane));
         let Some(amount) = uniform.map(|amount| (amount % u64::from(bits)) as u32) else {
             return rotates.then(|| {
                 let amount = if is_left { self.subtract_from(bits, amount) } else { amount };

@@ -282,6 +282,12 @@ impl Function {
         (data.kind == Kind::Constant).then(|| &self.constants[data.source as usize])
     }
 
+    /// The scalar in every lane of `value`, if that is a constant vector whose lanes are all the same.
+    pub fn as_splat(&self, value: Value) -> Option<Value> {
+        let Constant::Vector(lanes) = self.as_constant(value)? else { return None };
+        lanes.iter().all(|&lane| lane == lanes[0]).then_some(lanes[0])
+    }
+
     /// The bits of `value`, zero-extended, if it is a scalar constant of at most 64 bits.
     #[inline]
     pub fn as_bits(&self, value: Value) -> Option<u64> {

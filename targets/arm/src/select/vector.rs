@@ -1,7 +1,7 @@
 //! Vector arithmetic with NEON.
 
 use defuse_codegen::select::Selector;
-use defuse_mir::{Constant, FloatCond, Inst, IntCond, Op, Operand, Type, Value};
+use defuse_mir::{FloatCond, Inst, IntCond, Op, Operand, Type, Value};
 use smallvec::SmallVec;
 
 use super::Isel;
@@ -22,8 +22,7 @@ impl Isel<'_> {
 
     /// The number in every lane of `vector`, sign-extended.
     fn splat_number(&self, vector: Value) -> Option<i64> {
-        let Constant::Vector(lanes) = self.at.func.as_constant(vector)? else { return None };
-        self.at.func.as_signed(lanes[0]).filter(|_| lanes.iter().all(|&lane| lane == lanes[0]))
+        self.at.func.as_signed(self.at.func.as_splat(vector)?)
     }
 
     pub(super) fn vector_arithmetic(&mut self, inst: Inst) -> Value {

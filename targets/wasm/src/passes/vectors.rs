@@ -82,10 +82,7 @@ impl Finder<'_> {
     fn common_lane(&self, vector: Value) -> Option<Value> {
         let func = &*self.func;
         let alike = |lanes: &[Value]| lanes.iter().all(|&lane| lane == lanes[0]).then_some(lanes[0]);
-        if let Some(Constant::Vector(lanes)) = func.as_constant(vector) {
-            return alike(lanes);
-        }
-        let def = func.def_inst(vector)?;
+        let Some(def) = func.def_inst(vector) else { return func.as_splat(vector) };
         match func.op(def) {
             Op::BuildVector => alike(&func.args(def).collect::<Vec<_>>()),
             Op::Shuffle => {
